@@ -1,0 +1,37 @@
+# Each top folder lists its files in its local.mk, one line per file.
+
+AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE \
+	-DTURRET_HELPER_DIR='"$(pkglibexecdir)"' \
+	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
+ARFLAGS = cr
+
+# For code that runs outside a box. The stub and guest programs stay without the sanitizers.
+CHECKED_CFLAGS = $(AM_CFLAGS) -fPIE -fstack-protector-strong $(SANITIZE_FLAGS)
+
+KERNEL_ARCHIVES = libsyscalls.a libsentry.a libnetstack.a libfs.a libplatform.a libstore.a libbase.a
+HOST_ARCHIVES = libhost.a libstore.a libbase.a
+KERNEL_LIBS = $(START_GROUP) $(KERNEL_ARCHIVES) $(END_GROUP) $(XXHASH_LIBS)
+HOST_LIBS = $(HOST_ARCHIVES) $(XXHASH_LIBS)
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+dist_doc_DATA = LICENSE
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = dev .ci/run .clang-format
+
+include base/local.mk
+include store/local.mk
+include platform/local.mk
+include fs/local.mk
+include netstack/local.mk
+include sentry/local.mk
+include syscalls/local.mk
+include host/local.mk
+include tests/local.mk
+include bench/local.mk
+include docs/local.mk

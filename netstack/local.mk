@@ -1,0 +1,3 @@
+noinst_LIBRARIES += libnetstack.a
+libnetstack_a_CFLAGS = $(CHECKED_CFLAGS)
+libnetstack_a_SOURCES =

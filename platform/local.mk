@@ -1,0 +1,3 @@
+noinst_LIBRARIES += libplatform.a
+libplatform_a_CFLAGS = $(CHECKED_CFLAGS)
+libplatform_a_SOURCES =

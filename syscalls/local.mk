@@ -1,0 +1,3 @@
+noinst_LIBRARIES += libsyscalls.a
+libsyscalls_a_CFLAGS = $(CHECKED_CFLAGS)
+libsyscalls_a_SOURCES =
