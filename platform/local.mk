@@ -1,3 +1,4 @@
 noinst_LIBRARIES += libplatform.a
 libplatform_a_CFLAGS = $(CHECKED_CFLAGS)
 libplatform_a_SOURCES =
+libplatform_a_SOURCES += platform/rewrite/format.h

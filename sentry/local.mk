@@ -1,3 +1,5 @@
 noinst_LIBRARIES += libsentry.a
 libsentry_a_CFLAGS = $(CHECKED_CFLAGS)
 libsentry_a_SOURCES =
+libsentry_a_SOURCES += sentry/boot.h
+libsentry_a_SOURCES += sentry/syscall.h

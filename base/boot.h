@@ -1,0 +1,91 @@
+/* base/boot.h - all that a sentry is told when it starts.
+ *
+ * The host side executes turret-sentry in a new session, with default signal actions, an empty
+ * environment and no argument. Descriptor 2 is a pipe for its diagnostics and --strace lines.
+ * BOOT_FD is a memfd that holds an encoded `struct boot`; the descriptors named in that are
+ * inherited under their own numbers, and the sentry has no others. -1 stands for none. */
+#pragma once
+
+#include <sys/ioctl.h>
+#include <sys/types.h>
+#include <termios.h>
+
+#include "base/util.h"
+
+#define BOOT_FD 0
+
+/* One place in the tree that a box sees below its own changes. Entries are sorted parents first,
+ * and win over whatever a graft above them has under that name. Missing parents are made up. */
+enum view_kind {
+	VIEW_GRAFT,  /* the host folder or file `fd` */
+	VIEW_FOLDER, /* an empty folder with `mode` */
+	VIEW_LINK,   /* a symbolic link to `text` */
+	VIEW_FILE,   /* a regular file that holds `text` */
+	VIEW_HIDDEN, /* nothing */
+};
+
+enum view_flag {
+	VIEW_WORLD_ONLY = 1, /* only what everybody may read is there */
+	VIEW_READ_ONLY = 2,  /* changes give EROFS */
+	VIEW_OWNED = 4,	     /* what the host's user owns, the guest's user owns */
+	VIEW_WORKSPACE = 8,
+};
+
+struct view_entry {
+	enum view_kind kind;
+	unsigned flags;
+	char *path; /* absolute and canonical */
+	int fd;	    /* open for reading */
+	mode_t mode;
+	char *text;
+};
+
+enum stdio_kind {
+	STDIO_CLOSED,
+	STDIO_NULL,	/* the box's /dev/null */
+	STDIO_PIPE,	/* a non-blocking end of a host pipe */
+	STDIO_FILE,	/* a regular host file open for reading, whose offset the host shares */
+	STDIO_TERMINAL, /* the box's first pty */
+};
+
+/* Streams with the same `fd` are one open file in the guest. */
+struct boot_stdio {
+	enum stdio_kind kind;
+	int fd;
+};
+
+struct boot_terminal {
+	int input_fd, output_fd; /* non-blocking pipes from and to the relay; -1 without one */
+	struct termios modes;
+	struct winsize size;
+};
+
+struct boot {
+	int channel_fd;	   /* see base/message.h */
+	int reply_fd;	   /* a second such pair, for requests that the sentry waits on */
+	int stub_fd;	   /* turret-stub, open for reading */
+	int store_fd;	   /* the store's folder */
+	int lock_fd;	   /* keeps the box busy for as long as the sentry lives */
+	int lane_cache_fd; /* the folder of rewritten text */
+	bool lane, strace;
+	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */
+
+	uid_t host_uid, uid;
+	gid_t host_gid, gid;
+	gid_t *groups;
+	size_t group_count;
+	mode_t umask;
+	uint64_t ignored_signals; /* bit N - 1 for signal N, as under nohup */
+	char *cwd;
+	char **argv, **envp; /* each ends with NULL; argv[0] is looked up on envp's PATH */
+
+	struct boot_stdio stdio[3];
+	struct boot_terminal terminal;
+	struct view_entry *view;
+	size_t view_count;
+};
+
+/* A new memfd, or a negative errno. */
+int boot_encode(const struct boot *boot);
+/* Dies on failure. What it returns lives as long as the process. */
+struct boot *boot_decode(int fd);

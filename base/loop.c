@@ -1,0 +1,215 @@
+/* Host syscalls: epoll_create1 and timerfd_create at start; then epoll_ctl, epoll_wait,
+ * timerfd_settime, poll and futex. */
+#include "base/loop.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+
+#include "base/alloc.h"
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+enum { LOCK_SPINS = 200, EVENT_BATCH = 32 };
+
+static _Atomic uint32_t lock_word;
+static struct list queued_work;
+
+static struct timer **heap; /* heap[1] is the soonest */
+static size_t heap_count, heap_capacity;
+static nanos armed_for = NEVER;
+static struct host_watch timer_watch = { .fd = -1 };
+
+static int epoll_fd = -1;
+static struct host_watch **watches; /* by descriptor, so that a stale event finds nothing */
+static size_t watch_capacity;
+
+void kernel_lock(void)
+{
+	/* Most calls hold the lock for less time than a sleep and a wake-up cost. */
+	for (int i = 0; i < LOCK_SPINS; i++) {
+		uint32_t expected = UNLOCKED;
+
+		if (atomic_load_explicit(&lock_word, memory_order_relaxed) == UNLOCKED &&
+		    atomic_compare_exchange_weak(&lock_word, &expected, LOCKED))
+			return;
+		__builtin_ia32_pause();
+	}
+	while (atomic_exchange(&lock_word, CONTENDED) != UNLOCKED)
+		syscall(SYS_futex, &lock_word, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+}
+
+static void release_lock(void)
+{
+	if (atomic_exchange(&lock_word, UNLOCKED) == CONTENDED)
+		syscall(SYS_futex, &lock_word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void kernel_unlock(void)
+{
+	for (struct work *work; (work = list_first(&queued_work, struct work, link));) {
+		list_remove(&work->link);
+		work->run(work);
+	}
+	release_lock();
+}
+
+void host_io_begin(void)
+{
+	release_lock();
+}
+
+void host_io_end(void)
+{
+	int saved = errno;
+
+	kernel_lock();
+	errno = saved;
+}
+
+void work_queue(struct work *work)
+{
+	if (!list_linked(&work->link))
+		list_append(&queued_work, &work->link);
+}
+
+void work_cancel(struct work *work)
+{
+	list_remove(&work->link);
+}
+
+static void heap_set(size_t position, struct timer *timer)
+{
+	heap[position] = timer;
+	timer->position = position;
+}
+
+/* Puts `timer` where it belongs, starting from the hole at `position`. */
+static void heap_settle(size_t position, struct timer *timer)
+{
+	for (; position > 1 && heap[position / 2]->deadline > timer->deadline; position /= 2)
+		heap_set(position, heap[position / 2]);
+	for (size_t child; (child = 2 * position) <= heap_count; position = child) {
+		if (child < heap_count && heap[child + 1]->deadline < heap[child]->deadline)
+			child++;
+		if (heap[child]->deadline >= timer->deadline)
+			break;
+		heap_set(position, heap[child]);
+	}
+	heap_set(position, timer);
+}
+
+/* The host timer only ever moves earlier: most timeouts are stopped long before they fire. */
+static void arm_host_timer(void)
+{
+	if (!heap_count || heap[1]->deadline >= armed_for)
+		return;
+	armed_for = heap[1]->deadline;
+
+	struct itimerspec when = { .it_value = nanos_to_timespec(max(armed_for, 1L)) };
+
+	timerfd_settime(timer_watch.fd, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+void timer_start(struct timer *timer, nanos deadline)
+{
+	timer->deadline = deadline;
+	if (!timer->position) {
+		if (heap_count + 1 >= heap_capacity) {
+			heap_capacity = 2 * heap_capacity + 16;
+			heap = alloc_array(heap, heap_capacity, sizeof(struct timer *));
+		}
+		timer->position = ++heap_count;
+	}
+	heap_settle(timer->position, timer);
+	arm_host_timer();
+}
+
+void timer_stop(struct timer *timer)
+{
+	if (!timer->position)
+		return;
+
+	struct timer *last = heap[heap_count--];
+
+	if (last != timer)
+		heap_settle(timer->position, last);
+	timer->position = 0;
+}
+
+static void fire_timers(struct host_watch *watch, uint32_t events)
+{
+	nanos now = monotonic_now();
+
+	/* Bounded, so that a timer which restarts itself in the past cannot hold the loop. */
+	for (size_t left = heap_count; left && heap_count && heap[1]->deadline <= now; left--) {
+		struct timer *timer = heap[1];
+
+		timer_stop(timer);
+		timer->fire(timer);
+	}
+	armed_for = NEVER;
+	arm_host_timer();
+}
+
+int host_watch_start(struct host_watch *watch, uint32_t events)
+{
+	struct epoll_event event = { .events = events | EPOLLET, .data.fd = watch->fd };
+
+	if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, watch->fd, &event))
+		return -errno;
+	if ((size_t)watch->fd >= watch_capacity) {
+		size_t capacity = 2 * (size_t)watch->fd + 16;
+
+		watches = alloc_array(watches, capacity, sizeof(struct host_watch *));
+		while (watch_capacity < capacity)
+			watches[watch_capacity++] = NULL;
+	}
+	watches[watch->fd] = watch;
+	return 0;
+}
+
+void host_watch_stop(struct host_watch *watch)
+{
+	if ((size_t)watch->fd >= watch_capacity || watches[watch->fd] != watch)
+		return;
+	watches[watch->fd] = NULL;
+	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
+}
+
+uint32_t host_poll(int fd, uint32_t events)
+{
+	struct pollfd probe = { .fd = fd, .events = (short)events };
+
+	return poll(&probe, 1, 0) > 0 ? (uint16_t)probe.revents : 0;
+}
+
+void loop_init(void)
+{
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	timer_watch.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	timer_watch.ready = fire_timers;
+	if (epoll_fd < 0 || timer_watch.fd < 0 || host_watch_start(&timer_watch, EPOLLIN))
+		die("cannot start the event loop: %s", strerror(errno));
+}
+
+void loop_run(void)
+{
+	for (;;) {
+		struct epoll_event events[EVENT_BATCH];
+		int count = epoll_wait(epoll_fd, events, EVENT_BATCH, -1);
+
+		kernel_lock();
+		for (int i = 0; i < count; i++) {
+			struct host_watch *watch = watches[events[i].data.fd];
+
+			if (watch)
+				watch->ready(watch, events[i].events);
+		}
+		kernel_unlock();
+	}
+}

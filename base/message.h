@@ -1,0 +1,33 @@
+/* base/message.h - messages between the host side and a sentry.
+ * They cross a SOCK_SEQPACKET pair, one message a packet, with at most one descriptor. Both ends
+ * are of one build, so this is no stored format. The host side trusts none of what it receives. */
+#pragma once
+
+#include "base/util.h"
+
+enum message_type {
+	/* From the sentry. */
+	MESSAGE_EXITED = 1,	 /* value[0]: the command's wait status; the store is closed */
+	MESSAGE_EXEC_FAILED,	 /* value[0]: the errno; the command never started */
+	MESSAGE_REWRITE,	 /* descriptor: a host file whose call sites have no cache entry */
+	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
+	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
+
+	/* From the host side. */
+	MESSAGE_SIGNAL,	     /* value[0]: a signal that Turret got, for the command */
+	MESSAGE_RESIZE,	     /* value[0]: rows, and columns << 16; value[1]: the same for pixels */
+	MESSAGE_PROC_OPENED, /* answers OPEN_PROC: a descriptor, or an errno in value[0] */
+};
+
+enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
+
+struct message {
+	uint32_t type;
+	int32_t value[3];
+};
+
+/* `fd` is -1 for none. Returns 0 or a negative errno. */
+int message_send(int channel, struct message message, int fd);
+/* Returns 0, -EPIPE once the peer is gone, -EPROTO for a malformed packet, or -EAGAIN if `wait`
+ * is false and there is none. The caller owns `*fd`, which is -1 if none came. */
+must_check int message_receive(int channel, struct message *message, int *fd, bool wait);

@@ -1,0 +1,27 @@
+/* base/text.h - a growing byte buffer, and a way to show untrusted text.
+ * A zeroed buffer is empty. After any addition, a NUL follows its bytes. */
+#pragma once
+
+#include "base/util.h"
+
+struct text {
+	char *bytes;
+	size_t length, capacity;
+};
+
+void text_add(struct text *text, const void *bytes, size_t length);
+void text_add_string(struct text *text, const char *string);
+void text_printf(struct text *text, const char *format, ...) printf_like(2, 3);
+/* Adds `bytes` so that they cannot drive a terminal: control characters, invisible and
+ * bidirectional ones, backslashes and invalid UTF-8 become backslash escapes. */
+void text_add_visible(struct text *text, const void *bytes, size_t length);
+void text_free(struct text *text);
+#define scoped_text scoped(text_free)
+
+static inline const char *text_string(const struct text *text)
+{
+	return text->bytes ? text->bytes : "";
+}
+
+/* `string` as text_add_visible() shows it. The caller frees the result. */
+char *string_visible(const char *string);

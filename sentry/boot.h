@@ -1,0 +1,34 @@
+/* sentry/boot.h - the steps that bring a box up and down, in the order that they are taken.
+ * Those that bring it up die on failure. */
+#pragma once
+
+#include "base/boot.h"
+#include "base/message.h"
+#include "sentry/syscall.h"
+
+/* Reads the boot record, starts the command and serves it until it ends. */
+no_return void sentry_main(const struct syscall_table *table);
+
+/* Before the jail closes: notes what /proc, /sys and uname tell of the host. */
+void host_facts_gather(void);
+
+/* Opens the store, and mounts the overlay on /, with /dev, /dev/pts, /dev/shm, /proc and /sys. */
+struct fs_context *mounts_build(const struct boot *boot);
+struct filesystem *procfs_new(void);
+struct filesystem *sysfs_new(void);
+
+/* Gives the first task, which leads its session, descriptors 0 to 2 and its terminal. */
+void stdio_attach(struct task *t, const struct boot *boot);
+/* Takes a MESSAGE_RESIZE. */
+void stdio_resize(const struct message *message);
+/* Takes a MESSAGE_SIGNAL. Returns false if the signal is not for a terminal to deal with. */
+bool stdio_signal(int signal);
+
+/* After the last guest has gone: sends out what the terminal still holds; closes the store. */
+void stdio_finish(void);
+int mounts_finish(void);
+
+/* The way to the host side. Sending keeps the caller's `fd` open. */
+void host_send(struct message message, int fd);
+/* Opens a file of /proc/PID on the host for a guest process. A descriptor or a negative errno. */
+int host_open_proc(pid_t host_pid, enum host_proc_file file);
