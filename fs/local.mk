@@ -5,3 +5,4 @@ libfs_a_SOURCES += fs/file.h
 libfs_a_SOURCES += fs/inode.h
 libfs_a_SOURCES += fs/lock.h
 libfs_a_SOURCES += fs/vfs.h
+libfs_a_SOURCES += fs/dev/dev.h fs/tty/tty.h
