@@ -1,0 +1,57 @@
+/* host/box/box.h - finding, making, locking and removing boxes.
+ *
+ * Under $XDG_STATE_HOME/turret:
+ *
+ *	boxes/NAME/info		the workspace's path, out of the sentry's reach
+ *	boxes/NAME/store/	all that the box's sentry can write
+ *	scratch/RANDOM/		the store of a --rm box, or a box that is being removed
+ *
+ * A box is busy while its folder is locked with flock(2). Functions here that cannot do their job
+ * end the program with a message and EXIT_TURRET. */
+#pragma once
+
+#include <time.h>
+
+#include "base/util.h"
+
+/* What the command line says. With neither, the default box of the current folder is meant. */
+struct box_choice {
+	const char *name;      /* --box */
+	const char *workspace; /* --workspace */
+};
+
+struct box {
+	char *name;	 /* safe to print and to paste into a shell; NULL for a throwaway box */
+	char *workspace; /* absolute and canonical, and may be gone; NULL if the box has none */
+	char *path;	 /* the box's folder */
+	char *store_path;
+	int fd;		/* the box's folder, which carries the lock */
+	int store_fd;	/* -1 if `damaged` */
+	bool damaged;	/* its info or its store folder cannot be read */
+	bool implied;	/* a command typed in the current folder means this box without --box */
+	bool fresh;	/* made just now, so its store is empty */
+	bool throwaway; /* --rm */
+};
+
+/* The chosen box, unlocked. NULL if that is a default box which does not exist; a --box that does
+ * not exist is an error. Only box_find_any() gives a damaged box. */
+struct box *box_find(const struct box_choice *choice);
+struct box *box_find_any(const struct box_choice *choice);
+/* The chosen box, made if need be, and locked. */
+struct box *box_open(const struct box_choice *choice);
+/* A fresh locked box on the chosen workspace, for box_remove() to drop. */
+struct box *box_open_throwaway(const struct box_choice *choice);
+/* All kept boxes, by name; ends with NULL. Their descriptors are closed. */
+struct box **box_list(void);
+
+/* The lock lasts until `fd` and all its copies are closed. box_lock() waits a moment for a run that
+ * is ending, and then says that the box is busy. */
+void box_lock(struct box *box);
+bool box_try_lock(struct box *box);
+
+/* Deletes a locked box, and what killed runs have left of throwaway ones. */
+void box_remove(struct box *box);
+void box_free(struct box *box);
+
+/* What to add to a suggested command so that it means this box: "" or " --box NAME". */
+char *box_flag(const struct box *box);

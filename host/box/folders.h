@@ -1,0 +1,27 @@
+/* host/box/folders.h - where the user's and Turret's own files are on the host.
+ * Paths are absolute and live as long as the process. */
+#pragma once
+
+#include "base/util.h"
+
+/* $HOME, else the user's line in /etc/passwd; canonical if it exists. NULL if there is none. */
+const char *home_folder(void);
+
+/* Turret's folder under $XDG_STATE_HOME, $XDG_CACHE_HOME or $XDG_CONFIG_HOME, or under the default
+ * for that in the home folder. It need not exist. NULL if there is no home to put it in. */
+const char *state_folder(void);
+const char *cache_folder(void);
+const char *config_folder(void);
+
+/* Opens a folder for reading. It and its parents are made with mode 0700 if missing. Returns the
+ * descriptor or a negative errno. */
+int folder_open_or_make(const char *path);
+
+/* Helpers such as "turret-sentry" lie beside the running program, in ../libexec/turret from there,
+ * or where `make install` put them. The caller frees the path; NULL if the helper is missing. */
+char *helper_find(const char *name);
+/* The same, but a missing helper ends the program. */
+char *helper_require(const char *name);
+
+/* Whether `path` is `folder` or lies under it. Both are canonical. */
+bool path_within(const char *path, const char *folder);
