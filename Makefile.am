@@ -22,7 +22,7 @@ noinst_LIBRARIES =
 dist_doc_DATA = LICENSE
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = dev .ci/run .clang-format
+EXTRA_DIST = dev .ci/run .clang-format .clang-tidy
 
 include base/local.mk
 include store/local.mk
@@ -35,3 +35,18 @@ include host/local.mk
 include tests/local.mk
 include bench/local.mk
 include docs/local.mk
+
+.PHONY: generated
+generated: $(BUILT_SOURCES)
+
+# How clang-tidy and editors compile any file.
+CLEANFILES += compile_flags.txt
+compile_flags.txt: Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -std=gnu11 >$@
+
+# A change made in a box reaches the workspace only if the installed copy finds its helpers.
+installcheck-local:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && mkdir "$$scratch/work" && \
+	cd "$$scratch/work" && export XDG_STATE_HOME="$$scratch" XDG_CACHE_HOME="$$scratch" && \
+	'$(bindir)/turret' run --lane off -- sh -c 'echo installed >file' && \
+	'$(bindir)/turret' apply && grep -x installed file

@@ -1,1 +1,3 @@
 # The pages that are installed.
+dist_doc_DATA += docs/development.md
+dist_doc_DATA += docs/performance.md

@@ -1,6 +1,7 @@
 check_PROGRAMS += test-unit test-syscalls test-e2e
 TESTS = test-unit test-syscalls
 HARNESS = tests/harness/test.c tests/harness/test.h tests/harness/runner.c
+EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
 test_unit_LDADD = $(START_GROUP) libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
@@ -13,5 +14,23 @@ test_syscalls_SOURCES = $(HARNESS)
 
 test_e2e_LDADD = $(CHECK_LIBS)
 test_e2e_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
+
+# programs.c has these assembled in, which the compiler's dependency files do not record.
+JOB_FILES =
+JOB_FILES += tests/e2e/jobs/bash.sh
+JOB_FILES += tests/e2e/jobs/coreutils.sh
+JOB_FILES += tests/e2e/jobs/dash.sh
+JOB_FILES += tests/e2e/jobs/gcc.sh
+JOB_FILES += tests/e2e/jobs/git.sh
+JOB_FILES += tests/e2e/jobs/make.sh
+JOB_FILES += tests/e2e/jobs/node.js
+JOB_FILES += tests/e2e/jobs/python3.py
+JOB_FILES += tests/e2e/jobs/sqlite3.sh
+JOB_FILES += tests/e2e/jobs/tar.sh
+JOB_OBJECT = tests/e2e/programs.$(OBJEXT)
+$(JOB_OBJECT): $(JOB_FILES)
+EXTRA_DIST += $(JOB_FILES)
+test_e2e_SOURCES += tests/e2e/programs.c
+test_e2e_SOURCES += tests/e2e/programs_round_trip.c
 
 test_unit_SOURCES += tests/unit/harness.c
