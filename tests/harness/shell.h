@@ -19,17 +19,17 @@ struct shell_result {
 #define shell(...) shell_run(test_format(__VA_ARGS__))
 
 /* The command must exit with 0. Gives its stdout. */
-#define shell_ok(...) shell_expect(__FILE__, __LINE__, 0, test_format(__VA_ARGS__)).out
+#define shell_ok(...) ({ shell_expect(__FILE__, __LINE__, 0, test_format(__VA_ARGS__)).out; })
 
 /* The command must exit with `status`. Gives its stderr. */
 #define shell_fails(status, ...) \
-	shell_expect(__FILE__, __LINE__, status, test_format(__VA_ARGS__)).err
+	({ shell_expect(__FILE__, __LINE__, status, test_format(__VA_ARGS__)).err; })
 
 /* The command must exit with 0 and print exactly `expected`. */
-#define ck_assert_output(expected, ...)                     \
-	do {                                                \
-		const char *output = shell_ok(__VA_ARGS__); \
-		ck_assert_str_eq(output, expected);         \
+#define ck_assert_output(expected, ...)                            \
+	do {                                                       \
+		const char *actual_output = shell_ok(__VA_ARGS__); \
+		ck_assert_str_eq(actual_output, expected);         \
 	} while (0)
 
 struct shell_result shell_run(const char *command);
