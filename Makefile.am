@@ -3,7 +3,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE \
 	-DTURRET_HELPER_DIR='"$(pkglibexecdir)"' \
 	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
 ARFLAGS = cr
 
 # For code that runs outside a box. The stub and guest programs stay without the sanitizers.
