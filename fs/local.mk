@@ -6,3 +6,4 @@ libfs_a_SOURCES += fs/inode.h
 libfs_a_SOURCES += fs/lock.h
 libfs_a_SOURCES += fs/vfs.h
 libfs_a_SOURCES += fs/dev/dev.h fs/tty/tty.h
+libfs_a_SOURCES += fs/overlay/overlay.h

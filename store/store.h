@@ -1,0 +1,199 @@
+/* store/store.h - a box's changes: one tree, keyed by guest path, over the view of the host.
+ *
+ * A node is a file of any type; an entry gives a node a name in a folder, or is a whiteout.
+ * A node that began as something in the view has an origin. A folder with an origin also shows
+ * what the view has in that folder, under every name that it has no entry for; one without shows
+ * only its entries. So a node was renamed if its origin is not its folder's origin plus its name.
+ *
+ * store_open() trusts nothing on disk. In a store that it returns, names are valid, a folder has
+ * one name and lies at most STORE_MAX_DEPTH deep, and origins are absolute and canonical. What an
+ * origin, a link target or a stamp claims is still the word of the sentry that wrote it: an origin
+ * may name any path, and a size may be that of an enormous hole.
+ *
+ * Functions return a negative errno on failure. Not thread-safe. docs/files.md has the format. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/map.h"
+#include "store/fd_cache.h"
+
+struct store;
+
+#define STORE_MAX_DEPTH 2048
+/* As a uid or gid: that of the box's user, whoever it is in this run. */
+#define STORE_BOX_USER UINT32_MAX
+
+/* What the view had at some place. `mode` is 0 if it had nothing, and `ino` is 0 if what it had
+ * was made up and not the host's. */
+struct store_stamp {
+	uint64_t dev, ino; /* the host's */
+	mode_t mode;
+	off_t size;
+	struct timespec mtime, ctime;
+	/* When the box looked. Below a folder that the box removed, replaced or renamed away, the
+	 * box has not seen what has a later ctime than this. */
+	struct timespec taken;
+};
+
+struct store_stamp store_stamp_of(const struct stat *host, struct timespec taken);
+/* Whether the two show the same file, unchanged. `taken` does not count. */
+bool store_stamp_equal(const struct store_stamp *a, const struct store_stamp *b);
+
+struct store_origin {
+	struct store_stamp stamp; /* at copy-up, and again when the content was copied */
+	char path[];		  /* in the view */
+};
+
+/* Where a regular file's bytes are. */
+enum store_content {
+	STORE_INLINE,	/* in the journal; also the value for other types */
+	STORE_OWN_FILE, /* in a host file of their own */
+	STORE_LOWER,	/* still at the origin, with their size: only metadata changed */
+};
+
+struct store_attr {
+	uint64_t ino; /* as the guest sees it; 0 for one derived from the node's id */
+	mode_t mode;  /* with the type */
+	uint32_t uid, gid;
+	uint64_t rdev;
+	struct timespec atime, mtime, ctime;
+	uint32_t lower_links; /* the origin's hard links that have no entry */
+	/* A folder that is here only to hold entries: its mode and owner are the origin's. */
+	bool scaffold;
+};
+
+struct store_node {
+	struct store_attr attr; /* to change it: store_prepare(), edit, store_touch() */
+	void *user;		/* the caller's own */
+
+	/* For reading only. */
+	uint64_t id;
+	off_t size;
+	enum store_content content;
+	struct store_origin *origin; /* or NULL */
+	char *target;		     /* of a symbolic link */
+	uint32_t links;		     /* entries that name it */
+	struct store_entry *entry;   /* a folder's name; NULL for the root and a removed folder */
+	struct list entries;	     /* a folder's, by `sibling`, in no useful order */
+	uint32_t subfolders, covered_folders; /* entries that name, and that cover, a folder */
+
+	/* The store's own. */
+	uint32_t holds, height, rewrites;
+	struct map_link by_id, by_origin;
+	struct list dirty_link;
+	char *buffer; /* inline bytes that the journal lacks */
+	size_t capacity;
+	uint64_t offset, checksum; /* of the inline bytes in the journal */
+	struct cached_fd read_fd, write_fd;
+};
+
+/* For reading only. */
+struct store_entry {
+	struct store_node *folder;
+	struct store_node *node;   /* NULL for a whiteout */
+	struct store_stamp covers; /* what the folder's origin had under this name */
+	struct list sibling;
+
+	struct map_link by_name;
+	struct list dirty_link;
+	bool journalled;
+	char name[];
+};
+
+struct store_options {
+	bool read_only; /* nothing on disk is touched, and changes give -EROFS */
+	bool throwaway; /* nothing needs to be durable */
+	/* Optional. `dirtied` is told when store_flush() begins to have work; the other two bracket
+	 * the waiting in store_sync(), during which the store may be used. */
+	void (*dirtied)(void *arg);
+	void *arg;
+	void (*wait_begin)(void), (*wait_end)(void);
+};
+
+/* Borrows `folder_fd`, which is open for reading. An empty folder is an empty store, and stays
+ * empty until the first change. Only the names "journal", "journal.new" and those of digits alone
+ * are the store's. The caller keeps other writers away. */
+must_check int store_open(int folder_fd, const struct store_options *options, struct store **opened);
+/* Writes what is buffered, without fsync, and frees the store whatever the result. */
+int store_close(struct store *store);
+/* As strerror(-error), but explains -EUCLEAN (damaged) and -EPROTONOSUPPORT (a newer version). */
+const char *store_strerror(int error);
+
+/* Reading */
+
+/* A folder whose origin is "/". */
+struct store_node *store_root(const struct store *store);
+struct store_entry *store_find(const struct store *store, const struct store_node *folder,
+			       const char *name);
+/* The entry after `entry` (NULL to begin) in a walk of all below `top`, parents first. */
+struct store_entry *store_walk(const struct store_node *top, const struct store_entry *entry);
+/* A node whose origin is this unchanged host file and has `lower_links`, or NULL. */
+struct store_node *store_find_origin(const struct store *store, const struct store_stamp *stamp);
+
+/* These three are for regular files whose content is not STORE_LOWER. */
+/* Short only at the end of the file. */
+must_check ssize_t store_read(struct store *store, struct store_node *node, void *buffer,
+			      size_t length, off_t offset);
+/* With SEEK_DATA or SEEK_HOLE, as lseek. */
+off_t store_seek(struct store *store, struct store_node *node, off_t offset, int whence);
+/* In units of 512 bytes. */
+uint64_t store_blocks(struct store *store, struct store_node *node);
+
+/* Changing names and metadata
+ *
+ * store_prepare() makes sure of room for one operation: up to four nodes and four entries. The
+ * calls that make it up cannot fail, and reach the journal together or not at all. */
+
+enum store_intent {
+	STORE_GROW,
+	STORE_SHRINK, /* may use the room that is kept back for removals on a full disk */
+};
+
+must_check int store_prepare(struct store *store, enum store_intent intent);
+/* An empty node without a name, and with a hold for the caller. `target` is a link's, or NULL. */
+struct store_node *store_create(struct store *store, const struct store_attr *attr,
+				const char *target);
+/* `path` is shorter than PATH_MAX. A regular file that had no origin, which must be empty,
+ * becomes STORE_LOWER. */
+void store_set_origin(struct store *store, struct store_node *node, const char *path,
+		      const struct store_stamp *stamp);
+void store_touch(struct store *store, struct store_node *node);
+/* Adds or replaces an entry; a NULL `node` makes a whiteout. A NULL `covers` keeps the stamp of
+ * the entry that is replaced, if any. To move a folder, hold it and take its old name first. */
+void store_set(struct store *store, struct store_node *folder, const char *name,
+	       struct store_node *node, const struct store_stamp *covers);
+/* Frees the entry, so that the view shows again if its folder has an origin. */
+void store_clear(struct store *store, struct store_entry *entry);
+/* Prepares and clears. Other entries of the same folder stay valid. */
+must_check int store_drop(struct store *store, struct store_entry *entry);
+/* Whether `subfolder` (NULL for a new one) may go in `folder` within STORE_MAX_DEPTH. */
+bool store_fits(const struct store_node *folder, struct store_node *subfolder);
+
+/* A node goes, with all below it, once it has neither a name nor a hold. */
+void store_hold(struct store_node *node);
+void store_release(struct store *store, struct store_node *node);
+
+/* Changing content
+ *
+ * Each is an operation of its own, after which store_touch() needs no store_prepare(). None sets
+ * a time. Only store_copy_in() takes a STORE_LOWER file, and it takes no other. */
+
+/* Gives the file the first `length` bytes of the host file `fd`, or of `bytes` if that is set. */
+must_check int store_copy_in(struct store *store, struct store_node *node, int fd,
+			     const void *bytes, off_t length);
+must_check ssize_t store_write(struct store *store, struct store_node *node, const void *bytes,
+			       size_t length, off_t offset);
+must_check int store_truncate(struct store *store, struct store_node *node, off_t size);
+/* As fallocate. */
+must_check int store_allocate(struct store *store, struct store_node *node, int mode, off_t offset,
+			      off_t length);
+/* Makes the file STORE_OWN_FILE, and lends a cached descriptor of that file. */
+must_check int store_lend(struct store *store, struct store_node *node, bool writable);
+
+/* Writes what is buffered, so that it outlives the process. */
+int store_flush(struct store *store);
+/* Makes all names and small files durable, and the content of `node`, which may be NULL. */
+int store_sync(struct store *store, struct store_node *node);
+/* The same for the content of every file. */
+int store_sync_all(struct store *store);
