@@ -1,0 +1,161 @@
+/* platform/platform.h - how the sentry runs guest code.
+ *
+ * A space is a host process and a context is a host thread in it. A context is either running, or
+ * held: waiting in its stub for the sentry, since its last event or since it was made. What must
+ * happen inside a space is queued as orders on a held context, whose stub carries them out in turn
+ * once it is let go. Everything here runs under the kernel lock. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/clock.h"
+#include "platform/stub/slot.h"
+
+struct context;
+struct space;
+
+enum event_kind {
+	EVENT_CALL = REQUEST_CALL,
+	EVENT_INTERRUPT = REQUEST_INTERRUPT, /* asked for by context_interrupt() */
+	EVENT_FAULT = REQUEST_FAULT,
+	EVENT_REPORT = REQUEST_REPORT, /* asked for by context_run_orders() */
+	EVENT_ORDER_FAILED =
+		REQUEST_ORDER_FAILED, /* of context_resume(); the registers are unchanged */
+};
+
+/* All of it comes from the guest. */
+struct event {
+	enum event_kind kind;
+	union {
+		struct {
+			int64_t number;
+			uint64_t args[6];
+		} call;
+		struct {
+			/* The number that would take up the host-run wait that was cut short, or 0. */
+			int64_t wait_number;
+		} interrupt;
+		struct {
+			int64_t signal;
+			uint64_t code, address, trap_number, error_code;
+		} fault;
+		struct {
+			int64_t result; /* of the order that failed, else of the last that has one */
+		} report;
+	};
+};
+
+struct platform_client {
+	/* The context is now held. */
+	void (*event)(void *owner, const struct event *event);
+	/* Its host process has died of `signal`, or never came to be. Still to be released. */
+	void (*lost)(void *owner, int signal);
+	/* A host file has no rewritten text yet. */
+	void (*want_rewrite)(int fd);
+};
+
+struct platform_options {
+	const struct platform_client *client;
+	int stub_fd;
+	bool lane;
+	int lane_cache_fd;
+};
+
+/* What every address space of a box has in common. */
+struct platform_layout {
+	uint64_t vdso;			/* its ELF header, or 0 */
+	uint64_t stack_top, stack_room; /* a main stack may lie below here, and be this large */
+	uint64_t mmap_top;		/* the host places mappings from here downwards */
+	uint64_t fpu_frame_size;
+};
+
+/* Starts the first stub, which inherits Landlock but no descriptor. Before any thread exists. */
+void platform_spawn(const struct platform_options *options);
+/* Waits until contexts can be made. Without the kernel lock. */
+void platform_start(void);
+/* Kills every guest. */
+void platform_stop(void);
+const struct platform_layout *platform_layout(void);
+/* Whether a range touches the stub's own. */
+bool platform_reserves(uint64_t address, uint64_t length);
+
+/* Contexts. A new one is held; NULL means that the box has too many. */
+
+/* Alone in a new, empty space. */
+struct context *context_new(void *owner);
+/* Queues an order on `parent` that makes the new context's host thread, with `parent`'s
+ * floating-point state and thread pointer. Follow it with context_run_orders(). */
+struct context *context_clone(struct context *parent, enum clone_kind kind, void *owner);
+void context_set_owner(struct context *context, void *owner);
+/* Ends the host thread after its orders, and gives the context up. It must be held, or its space
+ * killed. */
+void context_release(struct context *context);
+
+bool context_held(const struct context *context);
+/* Makes a running context give an event soon, and a held one as soon as it is resumed. */
+void context_interrupt(struct context *context);
+/* Lets it go: back to the guest, or only through its orders and on to an EVENT_REPORT. */
+void context_resume(struct context *context);
+void context_run_orders(struct context *context);
+
+/* Of a held context. */
+void context_get_regs(struct context *context, struct guest_regs *regs);
+void context_set_regs(struct context *context, const struct guest_regs *regs);
+/* Sets %rax alone. */
+void context_set_result(struct context *context, long result);
+
+/* Guest memory. Each stops at the first fault and returns how many bytes it copied. */
+size_t context_copy_in(struct context *context, void *to, uint64_t from, size_t length);
+size_t context_copy_out(struct context *context, uint64_t to, const void *from, size_t length);
+/* How many bytes at `address` can be copied in without a host call. */
+size_t context_cheap_bytes(struct context *context, uint64_t address);
+
+/* Orders. */
+
+#define ORDERS_FREE_FOR_SENTRY (SLOT_ORDERS - 16)
+
+struct map_order {
+	uint64_t address, length;
+	int prot, flags;
+	int host_fd;	  /* -1 for anonymous memory; needed only until the function returns */
+	uint64_t file_id; /* see struct map_source */
+	bool from_host;
+	uint64_t offset;
+};
+
+/* 0 or a negative errno. Its result is the address. */
+must_check int order_map(struct context *context, const struct map_order *map);
+void order_unmap(struct context *context, uint64_t address, uint64_t length);
+void order_protect(struct context *context, uint64_t address, uint64_t length, int prot);
+/* Fails with -ENOMEM unless the whole range is mapped. */
+void order_check_mapped(struct context *context, uint64_t address, uint64_t length);
+/* Unmaps all but the stub and the vDSO. */
+void order_wipe(struct context *context);
+void order_zero(struct context *context, uint64_t address, uint64_t length);
+/* False if the bytes do not fit the slot. Small writes always do. */
+bool order_write(struct context *context, uint64_t address, const void *bytes, size_t length);
+void order_set_fs_base(struct context *context, uint64_t base);
+/* The floating-point state, as a signal frame holds it. Saving also resets it. */
+void order_fpu_save(struct context *context, uint64_t address);
+void order_fpu_load(struct context *context, uint64_t address);
+void order_fpu_reset(struct context *context);
+/* What a thread's end does to futexes: its robust list, and its tid word. Either may be 0. */
+void order_release_futexes(struct context *context, uint64_t robust_list, pid_t tid,
+			   uint64_t tid_word);
+/* Forgets the orders queued so far. */
+void orders_cancel(struct context *context);
+
+/* Spaces. One lasts as long as any of its contexts is unreleased. */
+
+struct cpu_time {
+	nanos user, system;
+};
+
+struct space *context_space(const struct context *context);
+/* Whether a context has its memory to itself, so that a new program may take its place. */
+bool context_alone(const struct context *context);
+/* Only contexts that are not released by the time that it has died are `lost`. */
+void space_kill(struct space *space);
+/* 0 before its first moment and after its death. */
+pid_t space_host_pid(const struct space *space);
+struct cpu_time space_cpu_time(const struct space *space);

@@ -1,0 +1,150 @@
+/* platform/stub/slot.h - the memory through which a stub and the sentry talk. Freestanding.
+ *
+ * Each guest thread has a slot. The stub fills in a request and raises `request.count`; the sentry
+ * fills in a reply and sets `reply.count` to match. A worker that watches the slot sees the change
+ * by itself, or is woken through `bell`. Without one, the stub rings the doorbell, a call that
+ * reaches the sentry as a seccomp notification.
+ *
+ * A guest can write any of this at any time. The sentry reads a field once, checks its copy, and
+ * keeps its own record of all that it wrote. */
+#pragma once
+
+#include "base/util.h"
+#include "platform/stub/layout.h"
+
+/* In the order of a signal frame's. */
+struct guest_regs {
+	uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
+	uint64_t rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, rflags;
+};
+
+enum request_kind {
+	REQUEST_CALL = 1,
+	REQUEST_INTERRUPT,
+	REQUEST_FAULT,
+	REQUEST_REPORT,
+	REQUEST_ORDER_FAILED,
+	REQUEST_BROKEN, /* the stub itself has faulted */
+};
+
+/* One cache line, written by the stub. */
+struct request {
+	uint32_t count;
+	uint8_t kind;
+	uint8_t window_count;
+	uint16_t cpu;
+	uint64_t words[7]; /* as in struct event */
+};
+
+enum worker_state { WORKER_NONE, WORKER_ASLEEP, WORKER_AWAKE };
+
+enum reply_flag {
+	REPLY_RESULT = 1,
+	REPLY_REGS = 2,
+	REPLY_REPORT = 4,
+};
+
+/* One cache line, written by the sentry. */
+struct reply {
+	uint32_t count;
+	uint32_t interrupt; /* come back before running any guest code */
+	uint32_t worker_state;
+	uint32_t worker_cpu;
+	uint32_t parked; /* the count of a request whose reply will take a while */
+	uint16_t flags;
+	uint16_t order_count;
+	int64_t result;
+};
+
+/* A piece of guest memory that a call is expected to use. The stub has copied it to `offset` in
+ * the slot's data if it is readable, and has tried a write on each of its pages if writable. */
+struct window {
+	uint64_t address;
+	uint32_t length;
+	uint32_t offset : 30;
+	uint32_t readable : 1;
+	uint32_t writable : 1;
+};
+
+enum clone_kind {
+	CLONE_KIND_FORK,   /* a copy of the memory */
+	CLONE_KIND_SHARED, /* the same memory, in a process of its own */
+	CLONE_KIND_THREAD,
+};
+
+enum order_op {
+	ORDER_WRITE = 1, /* address, length, offset in the slot's data */
+	ORDER_MAP,	 /* mmap's six */
+	ORDER_MAP_TEXT, /* the same, then the cache entry's descriptor, cells_size, cells_below_text */
+	ORDER_CLOSE,	/* descriptor; runs even after a failure */
+	ORDER_UNMAP,	/* address, length */
+	ORDER_PROTECT,	    /* address, length, prot */
+	ORDER_CHECK_MAPPED, /* address, length */
+	ORDER_WIPE,
+	ORDER_ZERO,	   /* address, length */
+	ORDER_SET_FS_BASE, /* base */
+	ORDER_FPU_SAVE,	   /* address */
+	ORDER_FPU_LOAD,	   /* address */
+	ORDER_FPU_RESET,
+	ORDER_RELEASE_FUTEXES, /* robust list, tid, tid word */
+	ORDER_CLONE,	       /* host flags, the child's slot, its cookie */
+	ORDER_EXIT,
+};
+
+struct order {
+	uint64_t op;
+	uint64_t arg[9];
+};
+
+#define SLOT_WINDOWS 8
+#define SLOT_ORDERS  96
+/* Windows fill the data from its start up to this; the rest is for the sentry's own writes. */
+#define SLOT_WINDOW_BYTES (96 * KIB)
+
+struct slot {
+	struct request request;
+	struct reply reply __attribute__((aligned(128)));
+	uint32_t bell __attribute__((aligned(128)));
+	uint32_t stub_asleep; /* on `reply.count` */
+	struct window windows[SLOT_WINDOWS] __attribute__((aligned(64)));
+	struct guest_regs regs __attribute__((aligned(64)));
+	struct order orders[SLOT_ORDERS] __attribute__((aligned(64)));
+	char data[] __attribute__((aligned(64)));
+};
+
+#define SLOT_DATA_BYTES (SLOT_BYTES - sizeof(struct slot))
+
+_Static_assert(sizeof(struct request) == 64, "a request is one cache line");
+_Static_assert(offsetof(struct slot, reply.interrupt) == SLOT_INTERRUPT, "entry.S reads it");
+
+/* The doorbell is close(DOORBELL_FD, slot, cookie), where the cookie is 0 but for a new thread's
+ * first ring. */
+#define DOORBELL_FD 0x7fffffffU
+
+/* The first stub's only request before the filters are up, in the first slot's data. */
+struct stub_facts {
+	uint64_t vdso, vdso_start, vdso_end;
+	uint64_t stack_top, mmap_top;
+	uint64_t fpu_frame_size;
+};
+
+/* What the first stub finds open, and the number that its table is grown to hold. */
+#define STUB_SLOTS_FD  0
+#define STUB_SOCKET_FD 1
+#define STUB_FD_LIMIT  512
+
+/* Wakes a thread out of guest code. Ignored by default, so a stray one is harmless. */
+#define KICK_SIGNAL 23 /* SIGURG */
+
+/* How long each side looks for the other's word before it sleeps, in time stamp counter ticks:
+ * some tens of microseconds. */
+#define PATIENCE_TICKS 150000
+
+/* The processor that this thread is on, from the segment limit where Linux keeps it. */
+static inline uint32_t current_cpu(void)
+{
+	uint32_t limit = 0;
+
+	__asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(0x7b) : "cc");
+	return limit & 0xfff;
+}
