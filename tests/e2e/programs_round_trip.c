@@ -40,7 +40,7 @@ static void round_trip(const char *lane)
 	ck_assert_output(before, "%s", SNAPSHOT);
 	ck_assert_errno(access("__pycache__", F_OK), ENOENT);
 
-	ck_assert_contains(shell_ok("turret diff --stat"), "x.c");
+	shell_ok("turret diff --stat | grep -wF x.c");
 	shell_ok("turret diff >../patch && cd ../patched && git apply ../patch");
 	ck_assert_output("b", "../patched/main");
 	ck_assert_output(before, "%s", SNAPSHOT);
@@ -49,7 +49,7 @@ static void round_trip(const char *lane)
 	shell_ok("turret apply");
 	ck_assert_output(in_box, "%s", SNAPSHOT);
 	shell_ok("diff -r -x .git -x __pycache__ . ../patched");
-	ck_assert_ptr_null(strstr(shell_ok("turret diff --stat"), "x.c"));
+	shell_ok("turret diff --stat >../stat && ! grep -wF x.c ../stat");
 
 	const char *history =
 		"git fsck && git status -sb -uno && git log --format='%an %ae %s %T %D'";
