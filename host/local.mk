@@ -6,3 +6,7 @@ libhost_a_SOURCES += host/box/box.h host/box/folders.h
 libhost_a_SOURCES += host/cli/options.c host/cli/options.h
 libhost_a_SOURCES += host/cli/report.c host/cli/report.h
 libhost_a_SOURCES += host/review/hooks.h
+libhost_a_SOURCES += host/box/account.c host/box/account.h
+libhost_a_SOURCES += host/box/box.c host/box/folders.c
+libhost_a_SOURCES += host/box/scratch.c host/box/scratch.h
+libhost_a_SOURCES += host/box/workspace.c host/box/workspace.h

@@ -4,13 +4,11 @@
  *
  *	boxes/NAME/info		the workspace's path, out of the sentry's reach
  *	boxes/NAME/store/	all that the box's sentry can write
- *	scratch/RANDOM/		the store of a --rm box, or a box that is being removed
+ *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
  *
  * A box is busy while its folder is locked with flock(2). Functions here that cannot do their job
  * end the program with a message and EXIT_TURRET. */
 #pragma once
-
-#include <time.h>
 
 #include "base/util.h"
 
@@ -28,8 +26,9 @@ struct box {
 	int fd;		/* the box's folder, which carries the lock */
 	int store_fd;	/* -1 if `damaged` */
 	bool damaged;	/* its info or its store folder cannot be read */
+	bool too_new;	/* damaged only in that a later Turret made it */
 	bool implied;	/* a command typed in the current folder means this box without --box */
-	bool fresh;	/* made just now, so its store is empty */
+	bool fresh;	/* its store is known to be empty */
 	bool throwaway; /* --rm */
 };
 
@@ -48,6 +47,8 @@ struct box **box_list(void);
  * is ending, and then says that the box is busy. */
 void box_lock(struct box *box);
 bool box_try_lock(struct box *box);
+/* Takes no lock, and works on the boxes of box_list(). */
+bool box_busy(const struct box *box);
 
 /* Deletes a locked box, and what killed runs have left of throwaway ones. */
 void box_remove(struct box *box);

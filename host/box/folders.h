@@ -2,10 +2,12 @@
  * Paths are absolute and live as long as the process. */
 #pragma once
 
-#include "base/util.h"
+#include "base/text.h"
 
 /* $HOME, else the user's line in /etc/passwd; canonical if it exists. NULL if there is none. */
 const char *home_folder(void);
+/* The home in /etc/passwd, whatever $HOME says, or NULL. */
+const char *account_home_folder(void);
 
 /* Turret's folder under $XDG_STATE_HOME, $XDG_CACHE_HOME or $XDG_CONFIG_HOME, or under the default
  * for that in the home folder. It need not exist. NULL if there is no home to put it in. */
@@ -25,3 +27,13 @@ char *helper_require(const char *name);
 
 /* Whether `path` is `folder` or lies under it. Both are canonical. */
 bool path_within(const char *path, const char *folder);
+/* The caller frees what these three return. */
+char *path_parent(const char *path);
+char *path_join(const char *folder, const char *name);
+/* As realpath(3) of an absolute path, whose end need not exist. */
+char *path_canonical(const char *path);
+/* The variable's value if that is an absolute path, else NULL. */
+const char *path_from_environment(const char *variable);
+
+/* Returns 0, -EFBIG beyond `limit` bytes, or another negative errno. Never waits on a FIFO. */
+must_check int file_read_whole(int dir_fd, const char *path, size_t limit, struct text *content);

@@ -1,0 +1,16 @@
+/* host/box/account.h - the host's /etc/passwd, read directly: a static program has no NSS. */
+#pragma once
+
+#include <sys/types.h>
+
+struct account {
+	const char *name, *home;
+	uid_t uid;
+	gid_t gid;
+};
+
+/* NULL if the file has no such line. The result lives as long as the process. */
+const struct account *account_find(uid_t uid);
+const struct account *account_find_name(const char *name);
+/* The whole file. */
+const char *account_file(void);
