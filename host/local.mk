@@ -10,3 +10,4 @@ libhost_a_SOURCES += host/box/account.c host/box/account.h
 libhost_a_SOURCES += host/box/box.c host/box/folders.c
 libhost_a_SOURCES += host/box/scratch.c host/box/scratch.h
 libhost_a_SOURCES += host/box/workspace.c host/box/workspace.h
+libhost_a_SOURCES += host/lane/cache.c host/lane/cache.h
