@@ -13,6 +13,7 @@
 struct poll_table {
 	void (*add)(struct poll_table *table, struct wait_queue *queue);
 	struct task *task; /* who asks */
+	uint32_t events;   /* and for what */
 };
 
 static inline void poll_wait(struct poll_table *table, struct wait_queue *queue)
@@ -63,8 +64,11 @@ struct file {
 	int flags; /* O_*, as F_GETFL shows them */
 	off_t position;
 	struct path path;
-	struct inode *inode;	 /* the path's */
-	struct list epoll_items; /* that watch this file */
+	struct inode *inode;		   /* the path's */
+	struct list epoll_items;	   /* that watch this file */
+	struct file_owner *owner;	   /* see fs/sigio.h */
+	nanos read_timeout, write_timeout; /* a socket's; 0 for none */
+	unsigned in_flight; /* how many of `refs` belong to messages in Unix sockets */
 };
 
 /* With one reference and empty ops, ready for an open operation. */
@@ -72,6 +76,13 @@ struct file *file_new(const struct path *path, int flags);
 /* A file on no filesystem, described as "anon_inode:NAME". */
 struct file *file_new_anonymous(const char *name, const struct file_ops *ops, void *data,
 				int flags);
+/* The inode of a pipe or a socket, owned by `t`. `fs` needs only its type and magic. */
+struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const struct inode_ops *ops,
+			       mode_t mode);
+int pseudo_inode_set_attr(struct task *t, struct inode *inode, unsigned fields,
+			  const struct attr *to);
+/* A file on such an inode, described as "KIND:[NUMBER]". */
+struct file *file_new_pseudo(struct inode *inode, const char *kind, int flags);
 struct file *file_get(struct file *file);
 void file_put(struct file *file);
 
@@ -89,6 +100,19 @@ must_check ssize_t file_read_at(struct task *t, struct file *file, void *buffer,
 				off_t offset);
 /* The seek operation of a regular file without holes. */
 off_t file_seek_regular(struct task *t, struct file *file, off_t offset, int whence);
+/* The events that hold now. `table` names who asks. */
+uint32_t file_poll(struct file *file, struct poll_table *table);
+/* The same, and if `wait` is set, `t` waits for a change in `events`, an error or a hang-up. */
+uint32_t file_poll_task(struct task *t, struct file *file, uint32_t events, bool wait);
+/* The mask for a waiter that wants `events`. */
+uint32_t poll_wake_mask(uint32_t events);
+/* Parks until the file may have POLLIN or POLLOUT; -EAGAIN once its timeout has passed. */
+must_check long file_park(struct task *t, struct file *file, uint32_t events);
+/* Whether the box has as many open files as it may. */
+bool files_exhausted(void);
+
+/* No descriptor is this high, whatever RLIMIT_NOFILE says. */
+#define FD_LIMIT (1 << 20)
 
 struct fd_table *fd_table_new(void);
 struct fd_table *fd_table_copy(const struct fd_table *table);
@@ -100,6 +124,10 @@ void fd_table_close_on_exec(struct fd_table *table);
 /* For /proc: the lowest open descriptor from `fd` up, or -1; a descriptor's file, borrowed. */
 int fd_table_next(const struct fd_table *table, int fd);
 struct file *fd_table_peek(const struct fd_table *table, int fd, bool *close_on_exec);
+/* All open descriptors are below this multiple of 64. */
+int fd_table_size(const struct fd_table *table);
+/* `fd` must be open. */
+void fd_table_set_close_on_exec(struct fd_table *table, int fd, bool close_on_exec);
 
 /* A new reference, or NULL. Only fd_get_any() gives O_PATH files. */
 struct file *fd_get(struct task *t, int fd);
@@ -107,4 +135,16 @@ struct file *fd_get_any(struct task *t, int fd);
 /* Each takes a reference of its own, and returns the descriptor or a negative errno. */
 must_check int fd_install(struct task *t, struct file *file, bool close_on_exec);
 must_check int fd_install_at(struct task *t, struct file *file, int fd, bool close_on_exec);
+must_check int fd_install_from(struct task *t, struct file *file, int lowest, bool close_on_exec);
+/* Installs both files and stores their descriptors at `fds`, or does neither. */
+must_check int fd_install_pair(struct task *t, struct file *first, struct file *second,
+			       bool close_on_exec, guest_addr fds);
 int fd_close(struct task *t, int fd);
+/* The descriptor that fd_install() would give, or a negative errno. */
+int fd_lowest_free(struct task *t, int lowest);
+
+/* A parked call keeps its files, though another thread closes their descriptors.
+ * call_keep_file() returns `result`, and if that is -EPARKED keeps `file`, one of at most two, in
+ * call_state.held unless that is taken. call_file() is fd_get(), but prefers a kept file. */
+struct file *call_file(struct task *t, int fd);
+long call_keep_file(struct task *t, int fd, struct file *file, long result);
