@@ -3,7 +3,8 @@
  * The VFS walks paths, checks permissions, types and existence, keeps the name cache, and applies
  * umask and the set-id rules. A filesystem stores the result, and keeps its own link counts and
  * times. It has one inode for one file, however many names lead there.
- * `t` is the caller, or NULL while the box is set up. Runs under the kernel lock. */
+ * `t` is the caller, or NULL while the box is set up. Runs under the kernel lock, which only the
+ * list, open and sync operations may let go of. */
 #pragma once
 
 #include <sys/stat.h>
@@ -64,7 +65,8 @@ struct inode_ops {
 	int (*list)(struct task *t, struct inode *dir, struct listing *listing);
 	/* Brings `attr` up to date ahead of a stat, or a seek to the end. */
 	int (*refresh)(struct task *t, struct inode *inode);
-	/* Sets the `fields` given, and ctime. */
+	/* Sets the `fields` given, and ctime. Without it devices, FIFOs and sockets keep them in
+	 * `attr`, and other files refuse. */
 	int (*set_attr)(struct task *t, struct inode *inode, unsigned fields,
 			const struct attr *to);
 
@@ -110,6 +112,7 @@ struct inode {
 	unsigned refs;
 	struct attr attr;
 	bool read_only; /* the VFS refuses changes to it, and in it, with EROFS */
+	bool linkable;	/* the VFS's own: made by O_TMPFILE, and may still get a name */
 
 	/* Kept here by others, who hold a reference meanwhile. */
 	struct pipe *pipe;	    /* of an open FIFO */
@@ -121,6 +124,8 @@ struct inode {
 void inode_init(struct inode *inode, struct filesystem *fs, const struct inode_ops *ops);
 struct inode *inode_get(struct inode *inode);
 void inode_put(struct inode *inode);
+/* Copies the `fields` given to the inode's `attr`, and sets its ctime. */
+void inode_store_attr(struct inode *inode, unsigned fields, const struct attr *to);
 
 /* A device number of its own for a new filesystem. */
 dev_t filesystem_new_dev(void);

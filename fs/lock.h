@@ -8,7 +8,7 @@
 long lock_fcntl(struct task *t, struct file *file, int command, guest_addr flock);
 long lock_flock(struct task *t, struct file *file, int operation);
 
-/* A descriptor of `file` in `owner` was closed. */
+/* A descriptor of `file`, which is not an O_PATH one, in `owner` was closed. */
 void locks_descriptor_closed(struct file *file, const struct fd_table *owner);
 /* The last reference to `file` is going. */
 void locks_file_released(struct file *file);

@@ -1,7 +1,14 @@
 /* syscalls/syscalls.h - declares the handlers that table.def lists. */
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "sentry/syscall.h"
+
+/* Calls that are newer than some systems' headers. */
+#ifndef __NR_fchmodat2
+#define __NR_fchmodat2 452
+#endif
 
 #define CALL(name, format)	       syscall_handler sys_##name;
 #define PARTIAL(name, format, missing) syscall_handler sys_##name;
