@@ -4,3 +4,4 @@ libsentry_a_SOURCES =
 libsentry_a_SOURCES += sentry/boot.h
 libsentry_a_SOURCES += sentry/syscall.h
 libsentry_a_SOURCES += sentry/task.h sentry/signal.h
+libsentry_a_SOURCES += sentry/mounts.c

@@ -254,34 +254,53 @@ void box_lock(struct box *box)
 		die("box %s has just been removed", box->name);
 }
 
-struct box *box_open(const struct box_choice *choice)
+char *box_workspace_for_run(const struct box_choice *choice)
 {
-	scoped_free char *name = chosen_name(choice);
+	scoped_free char *name = choice->name ? chosen_name(choice) : NULL;
+	struct box *box = name && !choice->workspace ? load(name) : NULL;
 
-	for (;;) {
+	if (!box)
+		return chosen_workspace(choice);
+	check_sound(box);
+	check_current_folder(box);
+	if (box->workspace && access(box->workspace, F_OK))
+		die("cannot open %s, the workspace of box %s: %m; 'turret rm --box %s' removes the box",
+		    shown(box->workspace), name, name);
+	if (box->workspace && workspace_objection(box->workspace))
+		die("box %s cannot run, as its workspace %s is now %s", name, shown(box->workspace),
+		    workspace_objection(box->workspace));
+
+	char *workspace = take(box->workspace);
+
+	box_free(box);
+	return workspace;
+}
+
+struct box *box_open(const char *name, const char *workspace)
+{
+	scoped_free char *default_name = name ? NULL : box_default_name(workspace);
+
+	for (name = name ?: default_name;;) {
 		struct box *box = load(name);
 
 		if (!box) {
-			scoped_free char *workspace = chosen_workspace(choice);
-
 			create(name, workspace);
 			continue;
 		}
 		check_sound(box);
-		check_workspace(box, choice);
-		if (!choice->workspace)
-			check_current_folder(box);
+		if (!same_workspace(workspace, box->workspace))
+			die_of_other_workspace(box);
 		if (lock_patiently(box))
 			return box;
 		box_free(box);
 	}
 }
 
-struct box *box_open_throwaway(const struct box_choice *choice)
+struct box *box_open_throwaway(const char *workspace)
 {
 	struct box *box = alloc(struct box);
 
-	box->workspace = chosen_workspace(choice);
+	box->workspace = workspace ? string_copy(workspace) : NULL;
 	box->fd = scratch_make(&box->path);
 	box->store_path = string_copy(box->path);
 	box->store_fd = openat(box->fd, ".", OPEN_OWN_FOLDER);

@@ -36,10 +36,14 @@ struct box {
  * not exist is an error. Only box_find_any() gives a damaged box. */
 struct box *box_find(const struct box_choice *choice);
 struct box *box_find_any(const struct box_choice *choice);
-/* The chosen box, made if need be, and locked. */
-struct box *box_open(const struct box_choice *choice);
-/* A fresh locked box on the chosen workspace, for box_remove() to drop. */
-struct box *box_open_throwaway(const struct box_choice *choice);
+
+/* The workspace that a run would have, or NULL for none. The caller frees it. */
+char *box_workspace_for_run(const struct box_choice *choice);
+/* The box `name`, or with NULL the workspace's default one: made if need be, and locked. */
+struct box *box_open(const char *name, const char *workspace);
+/* A fresh locked box, for box_remove() to drop. */
+struct box *box_open_throwaway(const char *workspace);
+
 /* All kept boxes, by name; ends with NULL. Their descriptors are closed. */
 struct box **box_list(void);
 

@@ -1,0 +1,86 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "host/box/folders.h"
+#include "host/cli/commands.h"
+#include "host/cli/report.h"
+#include "host/terminal/relay.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(char **words); /* NULL for those of turret-review, which needs libgit2 */
+	const char *summary;
+} commands[] = {
+	{ "run", command_run, "run a command in a box" },
+	{ "diff", NULL, "print a box's changes to the workspace as a patch" },
+	{ "apply", NULL, "write a box's changes to the workspace" },
+	{ "discard", NULL, "drop a box's changes" },
+	{ "ls", command_ls, "list the boxes" },
+	{ "rm", command_rm, "remove a box" },
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: turret COMMAND [OPTION...]\n\n"
+	      "Turret runs programs on a kernel of its own, in a box that keeps all they write.\n\n"
+	      "Commands:\n",
+	      stream);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+	fputs("\nFor example:\n"
+	      "  turret run -- make test\n"
+	      "  turret diff\n"
+	      "  turret apply\n\n"
+	      "'turret COMMAND --help' lists a command's options; --version prints the version.\n",
+	      stream);
+}
+
+static no_return void execute_review(char **argv)
+{
+	char *helper = helper_require("turret-review");
+
+	argv[0] = "turret";
+	execv(helper, argv);
+	die("cannot start %s: %m", shown(helper));
+}
+
+static int dispatch(char **argv)
+{
+	const char *name = argv[1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i].name) != 0)
+			continue;
+		if (!commands[i].run)
+			execute_review(argv);
+		return commands[i].run(argv + 2);
+	}
+	if (name[0] == '-')
+		die("unknown option '%s'; a command comes first, see 'turret --help'", shown(name));
+	die("unknown command '%s'; a program runs with 'turret run -- %s', see 'turret --help'",
+	    shown(name), shown(name));
+}
+
+int main(int argc, char **argv)
+{
+	int status = 0;
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_TURRET;
+	}
+	relay_reserve_streams();
+
+	if (!strcmp(argv[1], "help") && argc > 2)
+		status = dispatch((char *[]){ argv[0], argv[2], "--help", NULL });
+	else if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+		print_help(stdout);
+	else if (!strcmp(argv[1], "--version"))
+		puts("turret " PACKAGE_VERSION);
+	else
+		status = dispatch(argv);
+	if (fflush(stdout) || ferror(stdout))
+		die("cannot write to standard output: %m");
+	return status;
+}

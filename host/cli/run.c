@@ -1,0 +1,157 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "host/box/folders.h"
+#include "host/box/workspace.h"
+#include "host/cli/commands.h"
+#include "host/cli/options.h"
+#include "host/cli/report.h"
+#include "host/policy/policy.h"
+#include "host/review/hooks.h"
+#include "host/run/run.h"
+
+enum { KEY_RM = 1, KEY_RO, KEY_ENV, KEY_USER, KEY_STRACE, KEY_LANE };
+
+static const struct option_spec options[] = {
+	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
+	OPTION_BOX,
+	OPTION_WORKSPACE,
+	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" },
+	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" },
+	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" },
+	{ KEY_STRACE, "strace", NULL, "print the system calls to standard error" },
+	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" },
+	{ 0 },
+};
+
+static const struct command_spec command = {
+	.name = "run",
+	.operands = "-- COMMAND [ARG...]",
+	.about =
+		"Runs a command in a box. It sees the system, the workspace and an empty home, and\n"
+		"has no network. What it writes stays in the box until 'turret apply'.\n\n"
+		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
+		"126 if the command cannot be executed, and 127 if it is not found.",
+	.options = options,
+	.operands_end_options = true,
+};
+
+struct request {
+	struct options parser;
+	struct policy policy;
+	struct boot boot;
+	bool throwaway;
+	struct box *box;
+};
+
+static uid_t parse_uid(const char *value)
+{
+	char *end;
+	unsigned long uid = strtoul(value, &end, 10);
+
+	if (!isdigit((unsigned char)value[0]) || *end || uid >= (uid_t)-1)
+		usage_error(&command, "--user takes a number from 0 to %u, not '%s'", (uid_t)-2,
+			    shown(value));
+	return uid;
+}
+
+static void append(const char ***list, size_t *count, const char *value)
+{
+	*list = alloc_array(*list, *count + 1, sizeof(char *));
+	(*list)[(*count)++] = value;
+}
+
+static void take_option(struct request *request, int key, const char *value)
+{
+	struct policy *policy = &request->policy;
+
+	switch (key) {
+	case KEY_RM:
+		request->throwaway = true;
+		break;
+	case KEY_RO:
+		append(&policy->read_only, &policy->read_only_count, value);
+		break;
+	case KEY_ENV:
+		if (!*value || *value == '=')
+			usage_error(&command, "--env takes NAME or NAME=VALUE, and NAME is empty");
+		append(&policy->variables, &policy->variable_count, value);
+		break;
+	case KEY_USER:
+		policy->other_user = true;
+		policy->uid = parse_uid(value);
+		break;
+	case KEY_STRACE:
+		request->boot.strace = true;
+		break;
+	case KEY_LANE:
+		request->boot.lane = !strcmp(value, "on");
+		if (!request->boot.lane && strcmp(value, "off") != 0)
+			usage_error(&command, "--lane takes on or off, not '%s'", shown(value));
+		break;
+	}
+}
+
+static void parse(struct request *request, char **words)
+{
+	struct options *parser = &request->parser;
+
+	*parser = (struct options){ .command = &command, .rest = words };
+	request->boot.lane = true;
+	for (int key; (key = options_next(parser));)
+		take_option(request, key, parser->value);
+	if (!parser->operand_count)
+		usage_error(&command, "name a command to run, as in 'turret run -- make'");
+	if (request->throwaway && parser->box.name)
+		usage_error(&command, "--rm uses a fresh box, so it cannot go with --box");
+	request->boot.argv = parser->operands;
+}
+
+/* Says so if the workspace is not the folder that the user is in or has named. */
+static void explain_workspace(const char *workspace, const struct box_choice *choice)
+{
+	const char *here = current_folder();
+
+	if (workspace) {
+		if (!choice->workspace && !(here && path_within(here, workspace)))
+			notice("running in %s, the workspace of box %s", shown(workspace),
+			       choice->name);
+		return;
+	}
+
+	scoped_free char *folder = workspace_folder(choice->workspace);
+
+	notice("no workspace, as %s is %s; start in a project's folder or use --workspace DIR",
+	       shown(folder), workspace_objection(folder));
+}
+
+int command_run(char **words)
+{
+	/* Static, as the process ends with all of it in use. */
+	static struct request request;
+	const struct box_choice *choice = &request.parser.box;
+
+	parse(&request, words);
+
+	/* The view comes first, so that a bad --ro leaves no box behind. */
+	scoped_free char *workspace = box_workspace_for_run(choice);
+
+	request.policy.workspace = workspace;
+	policy_apply(&request.policy, &request.boot);
+
+	struct box *box = request.box = request.throwaway ? box_open_throwaway(workspace)
+							  : box_open(choice->name, workspace);
+
+	explain_workspace(workspace, choice);
+	if (!box->fresh)
+		review_before_run(box);
+
+	int status = run_in_box(box, &request.boot);
+
+	if (box->throwaway)
+		box_remove(box);
+	else
+		review_after_run(box);
+	return status;
+}

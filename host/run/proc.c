@@ -1,0 +1,48 @@
+#include "host/run/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "host/box/folders.h"
+
+static const char *const file_names[] = {
+	[HOST_PROC_MAPS] = "maps",
+	[HOST_PROC_SMAPS] = "smaps",
+	[HOST_PROC_STAT] = "stat",
+	[HOST_PROC_STATUS] = "status",
+};
+
+static pid_t parent_of(int process_fd)
+{
+	scoped_text struct text stat = { 0 };
+
+	if (file_read_whole(process_fd, "stat", PAGE_BYTES, &stat))
+		return -1;
+
+	/* "PID (NAME) S PARENT ...", where NAME may hold anything. */
+	const char *name_end = strrchr(text_string(&stat), ')');
+
+	if (!name_end || strlen(name_end) <= strlen(") S "))
+		return -1;
+	return (pid_t)strtol(name_end + strlen(") S "), NULL, 10);
+}
+
+int guest_proc_open(pid_t sentry, pid_t pid, int file)
+{
+	if (file < 0 || file >= (int)ARRAY_SIZE(file_names) || pid <= 0)
+		return -EINVAL;
+
+	/* The descriptor stays with this one process, even if its pid is used again. */
+	scoped_free char *path = string_format("/proc/%d", pid);
+	scoped_fd int process_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (process_fd < 0 || parent_of(process_fd) != sentry)
+		return -ESRCH;
+
+	int fd = openat(process_fd, file_names[file], O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}

@@ -1,0 +1,8 @@
+/* host/run/proc.h - the host's /proc files of guest processes, which the jail keeps from a sentry. */
+#pragma once
+
+#include <sys/types.h>
+
+/* Opens an `enum host_proc_file` of `pid`. Trusts neither: only a child of `sentry` is served.
+ * Returns a descriptor, -ESRCH, -EINVAL or another negative errno. */
+int guest_proc_open(pid_t sentry, pid_t pid, int file);

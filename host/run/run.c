@@ -1,0 +1,278 @@
+/* Nothing here waits on the sentry: it may be stuck, or hostile. Its messages are taken one a
+ * round, so that a flood of them starves neither signals nor the relay. */
+#include "host/run/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+#include "host/box/folders.h"
+#include "host/cli/report.h"
+#include "host/lane/cache.h"
+#include "host/run/diagnostics.h"
+#include "host/run/proc.h"
+#include "host/run/spawn.h"
+#include "host/terminal/relay.h"
+
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND	    127
+#define EXIT_SIGNAL_BASE    128
+
+enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_RELAY };
+
+struct run {
+	pid_t sentry;
+	int signal_fd, channel_fd, request_fd, diagnostics_fd;
+	struct text diagnostics;
+	bool sentry_spoke;
+	struct lane_cache lane;
+	char *rewriter;
+
+	bool over;
+	bool broke_protocol;
+	struct message verdict; /* MESSAGE_EXITED or MESSAGE_EXEC_FAILED, once one has come */
+};
+
+static void close_fd(int *fd)
+{
+	close_scoped(fd);
+	*fd = -1;
+}
+
+/* Returns this side's end, which never blocks. */
+static int make_channel(int *sentry_end)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ||
+	    fcntl(ends[0], F_SETFL, O_NONBLOCK))
+		die("cannot make a socket pair: %m");
+	*sentry_end = ends[1];
+	return ends[0];
+}
+
+static void start(struct run *run, const struct box *box, struct boot *boot)
+{
+	scoped_free char *sentry = helper_require("turret-sentry");
+	scoped_free char *stub = helper_require("turret-stub");
+	int diagnostics[2];
+
+	boot->stub_fd = open(stub, O_RDONLY | O_CLOEXEC);
+	if (boot->stub_fd < 0)
+		die("cannot open %s: %m", shown(stub));
+	if (pipe2(diagnostics, O_CLOEXEC))
+		die("cannot make a pipe: %m");
+	run->diagnostics_fd = diagnostics[0];
+	run->channel_fd = make_channel(&boot->channel_fd);
+	run->request_fd = make_channel(&boot->reply_fd);
+	run->lane.folder_fd = -1;
+	if (boot->lane)
+		lane_cache_open(&run->lane);
+	boot->lane_cache_fd = run->lane.folder_fd;
+	boot->store_fd = box->store_fd;
+	boot->lock_fd = box->fd;
+	boot->throwaway = box->throwaway;
+
+	run->signal_fd = signals_take(boot);
+	relay_prepare(boot);
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || prctl(PR_SET_DUMPABLE, 0))
+		die("cannot set up the host side: %m");
+	run->sentry = sentry_spawn(sentry, boot, diagnostics[1]);
+
+	relay_start(run->channel_fd);
+	close(diagnostics[1]);
+	close_fd(&boot->channel_fd);
+	close_fd(&boot->reply_fd);
+}
+
+static void take_signal(struct run *run)
+{
+	struct signalfd_siginfo info;
+
+	if (read(run->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return;
+
+	int number = (int)info.ssi_signo;
+
+	if (number == SIGCHLD)
+		run->over |= sentry_has_died(run->sentry);
+	else if (!relay_signal(number))
+		message_send(run->channel_fd, (struct message){ MESSAGE_SIGNAL, { number } }, -1);
+}
+
+/* False if there is none now. */
+static bool receive(struct run *run, int channel, struct message *message, int *fd)
+{
+	int error = message_receive(channel, message, fd, false);
+
+	run->broke_protocol |= error == -EPROTO;
+	run->over |= error && error != -EAGAIN;
+	return !error;
+}
+
+static bool take_message(struct run *run)
+{
+	struct message message;
+	scoped_fd int fd = -1;
+
+	if (!receive(run, run->channel_fd, &message, &fd))
+		return false;
+	switch (message.type) {
+	case MESSAGE_EXITED:
+	case MESSAGE_EXEC_FAILED:
+		run->verdict = message;
+		run->over = true;
+		break;
+	case MESSAGE_REWRITE:
+		if (run->lane.folder_fd < 0)
+			break;
+		if (!run->rewriter)
+			run->rewriter = helper_find("turret-rewrite");
+		lane_cache_request(&run->lane, take_fd(&fd));
+		break;
+	case MESSAGE_TERMINAL_WANTED:
+		if (!run->over)
+			relay_terminal_wanted();
+		break;
+	default:
+		run->broke_protocol = run->over = true;
+	}
+	return true;
+}
+
+static void answer_request(struct run *run)
+{
+	struct message request;
+	scoped_fd int unwanted = -1;
+
+	if (!receive(run, run->request_fd, &request, &unwanted))
+		return;
+	if (request.type != MESSAGE_OPEN_PROC) {
+		run->broke_protocol = run->over = true;
+		return;
+	}
+
+	scoped_fd int fd = guest_proc_open(run->sentry, request.value[0], request.value[1]);
+	struct message answer = { MESSAGE_PROC_OPENED, { fd < 0 ? -fd : 0 } };
+
+	message_send(run->request_fd, answer, max(fd, -1));
+}
+
+/* Call only when the pipe is ready, or nobody is left to write to it. */
+static void show_diagnostics(struct run *run)
+{
+	char chunk[16 * KIB];
+	scoped_text struct text lines = { 0 };
+	ssize_t got = read(run->diagnostics_fd, chunk, sizeof(chunk));
+
+	if (got > 0)
+		text_add(&run->diagnostics, chunk, got);
+	else
+		close_fd(&run->diagnostics_fd);
+	diagnostics_convert(&run->diagnostics, got <= 0, &lines);
+	if (lines.length) {
+		relay_print(lines.bytes, lines.length);
+		run->sentry_spoke = true;
+	}
+}
+
+/* Of two timeouts for poll. */
+static int sooner(int a, int b)
+{
+	return a < 0 || b < 0 ? max(a, b) : min(a, b);
+}
+
+static void serve_round(struct run *run)
+{
+	struct pollfd fds[POLL_RELAY + RELAY_POLL_COUNT] = {
+		[POLL_SIGNALS] = { run->signal_fd, POLLIN, 0 },
+		[POLL_CHANNEL] = { run->channel_fd, POLLIN, 0 },
+		[POLL_REQUESTS] = { run->request_fd, POLLIN, 0 },
+		[POLL_DIAGNOSTICS] = { run->diagnostics_fd, POLLIN, 0 },
+	};
+	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
+
+	if (poll(fds, ARRAY_SIZE(fds), timeout) < 0) {
+		if (errno != EINTR)
+			die("cannot wait for the box: %m");
+		return;
+	}
+	relay_after_poll(fds + POLL_RELAY);
+	if (fds[POLL_DIAGNOSTICS].revents)
+		show_diagnostics(run);
+	if (fds[POLL_CHANNEL].revents)
+		take_message(run);
+	if (fds[POLL_REQUESTS].revents)
+		answer_request(run);
+	if (fds[POLL_SIGNALS].revents)
+		take_signal(run);
+	lane_cache_tick(&run->lane, run->rewriter);
+}
+
+static int report_exec_failure(const char *command, int error)
+{
+	if (error == ENOENT && !strchr(command, '/'))
+		notice("%s: command not found in the box", shown(command));
+	else
+		notice("%s: %s", shown(command), strerror(error));
+	if (error == ENOENT && command[0] == '/' && !access(command, F_OK))
+		notice("the host has that file; --ro PATH shows it, or its interpreter, to a box");
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+}
+
+static void report_sentry_failure(const struct run *run, int status)
+{
+	if (run->broke_protocol)
+		notice("the box's sentry sent a malformed message, so the box was stopped");
+	else if (WIFSIGNALED(status))
+		notice("the box's sentry was killed by signal %d (%s), and the command with it",
+		       WTERMSIG(status), strsignal(WTERMSIG(status)));
+	else if (WEXITSTATUS(status) != EXIT_TURRET || !run->sentry_spoke)
+		notice("the box's sentry ended with status %d before the command did",
+		       WEXITSTATUS(status));
+}
+
+static int conclude(const struct run *run, const char *command, int sentry_status)
+{
+	int value = run->verdict.value[0];
+
+	if (run->verdict.type == MESSAGE_EXITED)
+		return WIFSIGNALED(value) ? EXIT_SIGNAL_BASE + WTERMSIG(value) : WEXITSTATUS(value);
+	if (run->verdict.type == MESSAGE_EXEC_FAILED)
+		return report_exec_failure(command, value);
+	report_sentry_failure(run, sentry_status);
+	return EXIT_TURRET;
+}
+
+int run_in_box(const struct box *box, struct boot *boot)
+{
+	struct run run = { 0 };
+
+	start(&run, box, boot);
+	while (!run.over)
+		serve_round(&run);
+
+	int sentry_status = sentry_destroy(run.sentry);
+
+	while (!run.verdict.type && !run.broke_protocol && take_message(&run))
+		;
+	while (run.diagnostics_fd >= 0)
+		show_diagnostics(&run);
+
+	bool delivered = relay_finish();
+
+	if (boot->lane)
+		lane_cache_close(&run.lane, run.rewriter);
+	free(run.rewriter);
+
+	int status = conclude(&run, boot->argv[0], sentry_status);
+
+	return status || delivered ? status : EXIT_TURRET;
+}

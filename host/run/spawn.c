@@ -1,0 +1,171 @@
+#include "host/run/spawn.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <linux/close_range.h>
+
+#include "base/alloc.h"
+#include "host/cli/report.h"
+
+static const int handled_signals[] = {
+	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGWINCH, SIGCONT, SIGTSTP,
+};
+
+/* Those that nohup, shells and language runtimes leave ignored. Each costs a call to find out. */
+static const int ignorable_signals[] = {
+	SIGHUP,	 SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+	SIGPIPE, SIGXFSZ, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU,
+};
+
+static bool is_ignored(const struct boot *boot, int number)
+{
+	return boot->ignored_signals >> (number - 1) & 1;
+}
+
+int signals_take(struct boot *boot)
+{
+	sigset_t set;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {
+		struct sigaction action;
+
+		if (!sigaction(ignorable_signals[i], NULL, &action) && action.sa_handler == SIG_IGN)
+			boot->ignored_signals |= 1ULL << (ignorable_signals[i] - 1);
+	}
+	if (is_ignored(boot, SIGCHLD))
+		signal(SIGCHLD, SIG_DFL);
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(handled_signals); i++)
+		sigaddset(&set, handled_signals[i]);
+	if (is_ignored(boot, SIGTSTP))
+		sigdelset(&set, SIGTSTP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+
+	int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	if (fd < 0)
+		die("cannot watch for signals: %m");
+	return fd;
+}
+
+/* What Turret's own parent left open must not reach a box. */
+static void close_all_on_exec(void)
+{
+	if (!syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_CLOEXEC))
+		return;
+
+	DIR *folder = opendir("/proc/self/fd");
+
+	if (!folder)
+		die("cannot list the open descriptors in /proc/self/fd: %m");
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO)
+			fcntl(fd, F_SETFD, FD_CLOEXEC);
+	}
+	closedir(folder);
+}
+
+static void pass_on(int fd)
+{
+	if (fd > STDERR_FILENO)
+		fcntl(fd, F_SETFD, 0);
+}
+
+/* Runs in the parent's memory. Returns an errno. */
+static int become_sentry(const char *program, const struct boot *boot, int boot_fd,
+			 int diagnostics_fd)
+{
+	const int named[] = {
+		boot->channel_fd,
+		boot->reply_fd,
+		boot->stub_fd,
+		boot->store_fd,
+		boot->lock_fd,
+		boot->lane_cache_fd,
+		boot->stdio[0].fd,
+		boot->stdio[1].fd,
+		boot->stdio[2].fd,
+		boot->terminal.input_fd,
+		boot->terminal.output_fd,
+	};
+	char *const argv[] = { "turret-sentry", NULL };
+	char *const envp[] = { NULL };
+	sigset_t none;
+
+	if (setsid() < 0 || dup2(boot_fd, BOOT_FD) < 0 || dup2(diagnostics_fd, STDERR_FILENO) < 0)
+		return errno;
+	close(STDOUT_FILENO);
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		pass_on(named[i]);
+	for (size_t i = 0; i < boot->view_count; i++)
+		pass_on(boot->view[i].fd);
+	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {
+		if (is_ignored(boot, ignorable_signals[i]))
+			signal(ignorable_signals[i], SIG_DFL);
+	}
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execve(program, argv, envp);
+	return errno;
+}
+
+pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics_fd)
+{
+	scoped_fd int boot_fd = boot_encode(boot);
+	static volatile int error;
+	sigset_t all, before;
+
+	if (boot_fd < 0)
+		die("cannot describe the box to its sentry: %s", strerror(-boot_fd));
+	close_all_on_exec();
+
+	/* No handler of this program's may run in the child. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+
+	pid_t pid = vfork();
+
+	if (!pid) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it makes only system calls */
+		error = become_sentry(program, boot, boot_fd, diagnostics_fd);
+		_exit(EXIT_TURRET);
+	}
+	if (pid < 0)
+		error = errno;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	if (error && pid > 0)
+		waitpid(pid, NULL, 0);
+	if (error)
+		die("cannot start %s: %s", shown(program), strerror(error));
+	return pid;
+}
+
+bool sentry_has_died(pid_t sentry)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, sentry, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+int sentry_destroy(pid_t sentry)
+{
+	int status = 0;
+
+	/* The group's number is ours for as long as its leader is not reaped. The guests have come
+	 * to this process, their subreaper, by the time that it can be. */
+	kill(-sentry, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(sentry, &status, 0));
+	while (waitpid(-sentry, NULL, __WALL) > 0 || errno == EINTR)
+		;
+	return status;
+}

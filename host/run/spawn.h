@@ -1,0 +1,17 @@
+/* host/run/spawn.h - starting a sentry as base/boot.h describes, and ending it. */
+#pragma once
+
+#include "base/boot.h"
+
+/* Blocks the signals that a run handles and returns a signalfd for them. Notes in `boot` those
+ * that Turret was started to ignore. */
+int signals_take(struct boot *boot);
+
+/* Returns the sentry's pid, which is also the process group of all its guests. The caller keeps
+ * its copies of the descriptors. Dies on failure. */
+pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics_fd);
+
+/* Reaps nothing. */
+bool sentry_has_died(pid_t sentry);
+/* Kills and reaps the sentry and every guest. Returns the sentry's wait status. */
+int sentry_destroy(pid_t sentry);
