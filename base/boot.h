@@ -54,6 +54,7 @@ struct boot_stdio {
 	int fd;
 };
 
+/* The input opens with a uint32_t: how many of its bytes the user's terminal has already echoed. */
 struct boot_terminal {
 	int input_fd, output_fd; /* non-blocking pipes from and to the relay; -1 without one */
 	struct termios modes;

@@ -5,3 +5,6 @@ libsentry_a_SOURCES += sentry/boot.h
 libsentry_a_SOURCES += sentry/syscall.h
 libsentry_a_SOURCES += sentry/task.h sentry/signal.h
 libsentry_a_SOURCES += sentry/mounts.c
+libsentry_a_SOURCES += sentry/stdio.c sentry/stdio.h
+libsentry_a_SOURCES += sentry/stdio_host.c
+libsentry_a_SOURCES += sentry/stdio_terminal.c

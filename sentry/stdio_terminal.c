@@ -1,0 +1,138 @@
+/* sentry/stdio_terminal.c - the master of the box's first terminal: two pipes to the relay.
+ * Neither side is read unless the other has room. When the relay closes either, the terminal
+ * hangs up. Host syscalls: read, write, close, poll. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/loop.h"
+#include "fs/tty/pty.h"
+#include "sentry/boot.h"
+#include "sentry/stdio.h"
+
+static struct {
+	struct tty *tty;
+	struct host_watch input, output;
+	bool may_read;	/* the input pipe has not been found empty since it last changed */
+	bool has_count; /* the count that opens the input has been read: see base/boot.h */
+	struct waiter waiter;
+	struct work pump;
+} bridge;
+
+/* These two return false once the relay has gone. */
+
+static bool pump_input(struct tty *tty)
+{
+	uint8_t bytes[TTY_QUEUE_LIMIT];
+	uint32_t echoed = 0;
+
+	if (!bridge.may_read || !tty_queue_room(&tty->typed))
+		return true;
+
+	ssize_t got = bridge.has_count ? read(bridge.input.fd, bytes, tty_queue_room(&tty->typed))
+				       : read(bridge.input.fd, &echoed, sizeof(echoed));
+
+	if (got <= 0) {
+		bridge.may_read = false;
+		return got && errno == EAGAIN;
+	}
+	if (bridge.has_count)
+		tty_type(tty, bytes, got);
+	else
+		tty->echoed = echoed;
+	bridge.has_count = true;
+	work_queue(&bridge.pump);
+	return true;
+}
+
+static bool pump_output(struct tty *tty)
+{
+	if (!tty_output_length(tty))
+		return true;
+
+	ssize_t written =
+		write(bridge.output.fd, tty_queue_front(&tty->output), tty_output_length(tty));
+
+	if (written < 0)
+		return errno == EAGAIN;
+	tty_output_taken(tty, written);
+	return true;
+}
+
+static void hang_up(void)
+{
+	host_watch_stop(&bridge.input);
+	host_watch_stop(&bridge.output);
+	close(bridge.input.fd);
+	close(bridge.output.fd);
+	waiter_remove(&bridge.waiter);
+	work_cancel(&bridge.pump);
+	tty_close_master(take(bridge.tty));
+}
+
+static void pump(struct work *work)
+{
+	if (!pump_input(bridge.tty) || !pump_output(bridge.tty))
+		hang_up();
+}
+
+static void pipe_changed(struct host_watch *watch, uint32_t events)
+{
+	bridge.may_read |= watch == &bridge.input;
+	work_queue(&bridge.pump);
+}
+
+static void terminal_changed(struct waiter *waiter, uint32_t events)
+{
+	work_queue(&bridge.pump);
+}
+
+static void terminal_wanted(void)
+{
+	host_send((struct message){ .type = MESSAGE_TERMINAL_WANTED }, -1);
+}
+
+static struct tty_modes modes_from_host(const struct termios *host)
+{
+	struct tty_modes modes = { .input = host->c_iflag,
+				   .output = host->c_oflag,
+				   .control = host->c_cflag,
+				   .local = host->c_lflag };
+
+	memcpy(modes.chars, host->c_cc, sizeof(modes.chars));
+	return modes;
+}
+
+struct file *bridge_open(struct task *t, const struct boot_terminal *terminal)
+{
+	struct tty *tty = tty_new(task_creds(t)->uid.fs);
+	struct file *file;
+
+	tty_set_modes(tty, modes_from_host(&terminal->modes));
+	tty->size = terminal->size;
+	tty->locked = false;
+	tty->wanted = terminal_wanted;
+
+	bridge.tty = tty;
+	bridge.input = (struct host_watch){ .fd = terminal->input_fd, .ready = pipe_changed };
+	bridge.output = (struct host_watch){ .fd = terminal->output_fd, .ready = pipe_changed };
+	bridge.waiter = (struct waiter){ .events = POLLIN | POLLOUT, .wake = terminal_changed };
+	bridge.pump.run = pump;
+	wait_queue_add(&tty->master_waiters, &bridge.waiter);
+	if (host_watch_start(&bridge.input, POLLIN) || host_watch_start(&bridge.output, POLLOUT) ||
+	    tty_open_peer(t, tty, O_RDWR, &file))
+		die("cannot set up the box's terminal");
+	return file;
+}
+
+struct tty *bridge_terminal(void)
+{
+	return bridge.tty;
+}
+
+void bridge_finish(void)
+{
+	struct pollfd room = { .fd = bridge.output.fd, .events = POLLOUT };
+
+	while (bridge.tty && pump_output(bridge.tty) && tty_output_length(bridge.tty))
+		poll(&room, 1, -1);
+}
