@@ -27,3 +27,7 @@ turret_SOURCES += host/cli/boxes.c host/cli/run.c
 turret_CFLAGS = $(CHECKED_CFLAGS)
 turret_LDFLAGS = $(STATIC_LDFLAGS)
 turret_LDADD = $(HOST_LIBS)
+libhost_a_SOURCES += host/terminal/flow.c host/terminal/flow.h
+libhost_a_SOURCES += host/terminal/raw.c host/terminal/raw.h
+libhost_a_SOURCES += host/terminal/relay.c
+libhost_a_SOURCES += host/terminal/streams.c host/terminal/streams.h
