@@ -55,29 +55,10 @@ static int devpts_list(struct task *t, struct inode *dir, struct listing *listin
 	return 0;
 }
 
-static int devpts_set_attr(struct task *t, struct inode *inode, unsigned fields,
-			   const struct attr *to)
-{
-	struct attr *attr = &inode->attr;
-
-	if (fields & ATTR_MODE)
-		attr->mode = (attr->mode & S_IFMT) | (to->mode & ALLPERMS);
-	if (fields & ATTR_UID)
-		attr->uid = to->uid;
-	if (fields & ATTR_GID)
-		attr->gid = to->gid;
-	if (fields & ATTR_ATIME)
-		attr->atime = to->atime;
-	if (fields & ATTR_MTIME)
-		attr->mtime = to->mtime;
-	attr->ctime = file_time_now();
-	return 0;
-}
-
 static const struct inode_ops devpts_ops = {
 	.lookup = devpts_lookup,
 	.list = devpts_list,
-	.set_attr = devpts_set_attr,
+	.open = device_open, /* for the paths that tty_open_peer() makes */
 };
 
 static struct inode *node_new(uint64_t ino, mode_t mode, dev_t rdev)

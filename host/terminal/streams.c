@@ -102,7 +102,7 @@ static int hand_over_pipe(struct streams *streams, int number)
 	/* A named FIFO opened after its last writer has left would never poll as ended. */
 	if (fd < 0 || (!number && has_hung_up(number) && !has_hung_up(fd)))
 		return -1;
-	streams->handed_on[number] = true;
+	streams->handed_on[number] = access_mode(number) != O_RDWR;
 	return for_sentry(streams, take_fd(&fd));
 }
 

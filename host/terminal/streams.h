@@ -7,7 +7,7 @@
 
 struct streams {
 	bool closed[3];	   /* as the user started Turret */
-	bool handed_on[3]; /* a pipe that the sentry has a descriptor of its own for */
+	bool handed_on[3]; /* a pipe's end that only the sentry needs to hold */
 	int input_copy;	   /* standard input's file, opened again read-only; else -1 */
 
 	struct flow flows[RELAY_POLL_COUNT];
