@@ -128,8 +128,11 @@ struct file *file_get(struct file *file)
 
 void file_put(struct file *file)
 {
-	if (--file->refs)
+	if (--file->refs) {
+		if (file->refs == file->in_flight && file->ops->stranded)
+			file->ops->stranded(file);
 		return;
+	}
 	epoll_file_released(file);
 	sigio_file_released(file);
 	locks_file_released(file);

@@ -54,6 +54,8 @@ struct file_ops {
 	int (*allocate)(struct task *t, struct file *file, int mode, off_t offset, off_t length);
 	/* The fcntl commands that belong to one kind of file: pipe sizes, seals. */
 	long (*fcntl)(struct task *t, struct file *file, int command, uint64_t arg);
+	/* Only messages in Unix sockets refer to the file now. Must change no references. */
+	void (*stranded)(struct file *file);
 	void (*release)(struct file *file);
 };
 

@@ -15,3 +15,5 @@ libsyscalls_a_SOURCES += syscalls/paths.h
 libsyscalls_a_SOURCES += syscalls/stat.c
 libsyscalls_a_SOURCES += syscalls/sync.c
 libsyscalls_a_SOURCES += syscalls/xattr.c
+libsyscalls_a_SOURCES += syscalls/messages.c
+libsyscalls_a_SOURCES += syscalls/sockets.c syscalls/sockets.h
