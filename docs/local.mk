@@ -1,3 +1,5 @@
 # The pages that are installed.
 dist_doc_DATA += docs/development.md
 dist_doc_DATA += docs/performance.md
+dist_doc_DATA += docs/box.md
+dist_doc_DATA += docs/cli.md

@@ -34,3 +34,10 @@ test_e2e_SOURCES += tests/e2e/programs.c
 test_e2e_SOURCES += tests/e2e/programs_round_trip.c
 
 test_unit_SOURCES += tests/unit/harness.c
+test_unit_SOURCES += tests/unit/git_identity.c
+test_unit_SOURCES += tests/unit/host_run.c
+test_unit_SOURCES += tests/unit/view.c
+test_e2e_SOURCES += tests/e2e/boxes.c
+test_e2e_SOURCES += tests/e2e/cli.c
+test_e2e_SOURCES += tests/e2e/lifecycle.c
+test_e2e_SOURCES += tests/e2e/view.c
