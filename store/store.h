@@ -79,7 +79,7 @@ struct store_node {
 	uint32_t subfolders, covered_folders; /* entries that name, and that cover, a folder */
 
 	/* The store's own. */
-	uint32_t holds, height, rewrites;
+	uint32_t holds, rewrites;
 	struct map_link by_id, by_origin;
 	struct list dirty_link;
 	char *buffer; /* inline bytes that the journal lacks */
@@ -114,7 +114,8 @@ struct store_options {
 /* Borrows `folder_fd`, which is open for reading. An empty folder is an empty store, and stays
  * empty until the first change. Only the names "journal", "journal.new" and those of digits alone
  * are the store's. The caller keeps other writers away. */
-must_check int store_open(int folder_fd, const struct store_options *options, struct store **opened);
+must_check int store_open(int folder_fd, const struct store_options *options,
+			  struct store **opened);
 /* Writes what is buffered, without fsync, and frees the store whatever the result. */
 int store_close(struct store *store);
 /* As strerror(-error), but explains -EUCLEAN (damaged) and -EPROTONOSUPPORT (a newer version). */
@@ -155,10 +156,12 @@ must_check int store_prepare(struct store *store, enum store_intent intent);
 struct store_node *store_create(struct store *store, const struct store_attr *attr,
 				const char *target);
 /* `path` is shorter than PATH_MAX. A regular file that had no origin, which must be empty,
- * becomes STORE_LOWER. */
+ * becomes STORE_LOWER. A NULL `path` takes the origin away from a node that is not that. */
 void store_set_origin(struct store *store, struct store_node *node, const char *path,
 		      const struct store_stamp *stamp);
 void store_touch(struct store *store, struct store_node *node);
+/* Sets mtime and ctime. Unlike store_touch(), this alone gives store_sync() no more to wait for. */
+void store_set_modified(struct store *store, struct store_node *node, struct timespec time);
 /* Adds or replaces an entry; a NULL `node` makes a whiteout. A NULL `covers` keeps the stamp of
  * the entry that is replaced, if any. To move a folder, hold it and take its old name first. */
 void store_set(struct store *store, struct store_node *folder, const char *name,
@@ -168,7 +171,7 @@ void store_clear(struct store *store, struct store_entry *entry);
 /* Prepares and clears. Other entries of the same folder stay valid. */
 must_check int store_drop(struct store *store, struct store_entry *entry);
 /* Whether `subfolder` (NULL for a new one) may go in `folder` within STORE_MAX_DEPTH. */
-bool store_fits(const struct store_node *folder, struct store_node *subfolder);
+bool store_fits(const struct store_node *folder, const struct store_node *subfolder);
 
 /* A node goes, with all below it, once it has neither a name nor a hold. */
 void store_hold(struct store_node *node);
@@ -176,7 +179,7 @@ void store_release(struct store *store, struct store_node *node);
 
 /* Changing content
  *
- * Each is an operation of its own, after which store_touch() needs no store_prepare(). None sets
+ * Each is an operation of its own, after which the node may be touched unprepared. None sets
  * a time. Only store_copy_in() takes a STORE_LOWER file, and it takes no other. */
 
 /* Gives the file the first `length` bytes of the host file `fd`, or of `bytes` if that is set. */

@@ -1,0 +1,98 @@
+/* store/private.h - what the store's own files share.
+ *
+ * The journal records states, not operations. A change marks nodes and entries dirty, and a flush
+ * writes all that are as one frame, so every frame ends on a consistent tree, and a file that comes
+ * and goes between two flushes is never written. The room for that frame is allocated on disk
+ * before the change is accepted. */
+#pragma once
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "store/format.h"
+#include "store/store.h"
+
+struct store {
+	int folder_fd;
+	struct store_options options;
+
+	struct store_node *root;
+	struct map nodes, entries, origins;
+	uint64_t next_id;
+	uint64_t live_records, live_data; /* the bytes that a compacted journal would need */
+
+	/* What the next flush does. */
+	bool dirty;
+	bool essential; /* it holds more than what recovery reads from the files of their own */
+	struct list dirty_nodes, dirty_entries;
+	struct text cleared;  /* records */
+	size_t dirty_records; /* at least as many bytes as its records take */
+	size_t buffered;      /* the capacity of the nodes' buffers */
+	struct text doomed;   /* the ids of files to unlink afterwards */
+
+	int journal_fd;		   /* -1 until there is one */
+	uint64_t end;		   /* of the last frame; 0 without a header */
+	uint64_t reserved;	   /* the journal's allocated length; 0 before the first change */
+	bool durable;		   /* see FRAME_DURABLE */
+	uint64_t stubborn_garbage; /* what the last compaction failed to remove */
+
+	/* Counts of changes, and how many of them are known to be on disk. */
+	uint64_t journal_changes, journal_synced, folder_changes, folder_synced;
+	unsigned syncing; /* callers that wait on `journal_fd` */
+
+	/* The inline content that was last read. */
+	const struct store_node *scratch_node;
+	char *scratch;
+};
+
+/* tree.c. These neither count links nor make anything dirty. */
+struct store_node *node_find(const struct store *store, uint64_t id);
+struct store_node *node_add(struct store *store, uint64_t id);
+void node_set_origin(struct store *store, struct store_node *node, const char *path, size_t length,
+		     const struct store_stamp *stamp);
+/* The node has no entries left. */
+void node_free(struct store *store, struct store_node *node);
+struct store_entry *entry_add(struct store *store, struct store_node *folder, const char *name);
+void entry_free(struct store *store, struct store_entry *entry);
+/* Counts the links and bytes of an entry whose node and stamp are set. */
+void entry_count(struct store *store, struct store_entry *entry);
+size_t folder_depth(const struct store_node *folder);
+void node_dirty(struct store *store, struct store_node *node);
+
+/* record.c */
+size_t node_record_size(const struct store_node *node);
+size_t entry_record_size(const struct store_entry *entry);
+void record_node(struct text *out, const struct store_node *node, uint64_t offset);
+void record_entry(struct text *out, const struct store_entry *entry);
+void record_clear(struct text *out, const struct store_entry *entry);
+/* Validates and applies the records of a frame, whose data ends at `data_end`. */
+must_check int records_apply(struct store *store, const char *bytes, size_t length,
+			     uint64_t data_end);
+uint64_t frame_checksum(const struct frame_header *header, uint64_t offset);
+uint64_t checksum_of(const void *bytes, size_t length);
+
+/* journal.c */
+void mark_dirty(struct store *store);
+/* As store_prepare(), with room for `extra` bytes of inline content. It may flush. */
+must_check int journal_reserve(struct store *store, enum store_intent intent, size_t extra);
+/* Frees what disk space it can. */
+void journal_reclaim(struct store *store);
+/* Flushes, and marks the journal as closed in good order. */
+must_check int journal_finish(struct store *store);
+
+/* content.c */
+struct file_name {
+	char text[24];
+};
+struct file_name own_file_name(uint64_t id);
+/* A cached descriptor. */
+int own_file_open(struct store *store, struct store_node *node, bool writable);
+void node_drop_buffer(struct store *store, struct store_node *node);
+/* -EUCLEAN if the file is too short. */
+must_check int read_exactly(int fd, void *buffer, size_t length, uint64_t offset);
+must_check int write_exactly(int fd, const void *bytes, size_t length, uint64_t offset);
+
+static inline size_t inline_size(const struct store_node *node)
+{
+	return node->content == STORE_INLINE ? (size_t)node->size : 0;
+}

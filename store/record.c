@@ -1,0 +1,338 @@
+/* store/record.c - nodes and entries to and from records. What is read here is hostile; open.c
+ * checks the shape of the tree once all records are in. Host syscalls: none. */
+#include <limits.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "store/private.h"
+
+uint64_t checksum_of(const void *bytes, size_t length)
+{
+	return XXH3_64bits(bytes, length);
+}
+
+uint64_t frame_checksum(const struct frame_header *header, uint64_t offset)
+{
+	size_t skip = sizeof(header->checksum);
+
+	return XXH3_64bits_withSeed((const char *)header + skip, sizeof(*header) - skip, offset);
+}
+
+/* Writing */
+
+static struct disk_time time_to_disk(struct timespec time)
+{
+	return (struct disk_time){ time.tv_sec, (uint32_t)time.tv_nsec };
+}
+
+static void add_stamp(struct text *out, const struct store_stamp *stamp)
+{
+	struct disk_stamp disk = {
+		.dev = stamp->dev,
+		.ino = stamp->ino,
+		.size = stamp->size,
+		.mode = stamp->mode,
+		.mtime = time_to_disk(stamp->mtime),
+		.ctime = time_to_disk(stamp->ctime),
+		.taken = time_to_disk(stamp->taken),
+	};
+
+	text_add(out, &disk, sizeof(disk));
+}
+
+static void add_header(struct text *out, enum record_type type, size_t size)
+{
+	struct record_header header = { .type = type, .length = size - sizeof(header) };
+
+	text_add(out, &header, sizeof(header));
+}
+
+size_t node_record_size(const struct store_node *node)
+{
+	return sizeof(struct record_header) + sizeof(struct disk_node) +
+	       (node->target ? strlen(node->target) : 0) +
+	       (node->origin ? strlen(node->origin->path) + sizeof(struct disk_stamp) : 0);
+}
+
+void record_node(struct text *out, const struct store_node *node, uint64_t offset)
+{
+	const struct store_attr *attr = &node->attr;
+	struct disk_node disk = {
+		.id = node->id,
+		.ino = attr->ino,
+		.rdev = attr->rdev,
+		.size = node->size,
+		.offset = inline_size(node) ? offset : 0,
+		.checksum = inline_size(node) ? node->checksum : 0,
+		.atime = time_to_disk(attr->atime),
+		.mtime = time_to_disk(attr->mtime),
+		.ctime = time_to_disk(attr->ctime),
+		.mode = attr->mode,
+		.uid = attr->uid,
+		.gid = attr->gid,
+		.lower_links = attr->lower_links,
+		.target_length = node->target ? strlen(node->target) : 0,
+		.origin_length = node->origin ? strlen(node->origin->path) : 0,
+		.content = node->content,
+		.flags = attr->scaffold ? NODE_SCAFFOLD : 0,
+	};
+
+	add_header(out, RECORD_NODE, node_record_size(node));
+	text_add(out, &disk, sizeof(disk));
+	if (node->target)
+		text_add(out, node->target, disk.target_length);
+	if (node->origin) {
+		text_add(out, node->origin->path, disk.origin_length);
+		add_stamp(out, &node->origin->stamp);
+	}
+}
+
+size_t entry_record_size(const struct store_entry *entry)
+{
+	return sizeof(struct record_header) + sizeof(struct disk_entry) + strlen(entry->name) +
+	       (entry->covers.mode ? sizeof(struct disk_stamp) : 0);
+}
+
+void record_entry(struct text *out, const struct store_entry *entry)
+{
+	struct disk_entry disk = {
+		.folder = entry->folder->id,
+		.node = entry->node ? entry->node->id : 0,
+		.name_length = strlen(entry->name),
+		.covers = entry->covers.mode != 0,
+	};
+
+	add_header(out, RECORD_ENTRY, entry_record_size(entry));
+	text_add(out, &disk, sizeof(disk));
+	text_add(out, entry->name, disk.name_length);
+	if (disk.covers)
+		add_stamp(out, &entry->covers);
+}
+
+void record_clear(struct text *out, const struct store_entry *entry)
+{
+	struct disk_entry disk = { .folder = entry->folder->id,
+				   .name_length = strlen(entry->name) };
+
+	add_header(out, RECORD_CLEAR,
+		   sizeof(struct record_header) + sizeof(disk) + disk.name_length);
+	text_add(out, &disk, sizeof(disk));
+	text_add(out, entry->name, disk.name_length);
+}
+
+/* Reading */
+
+struct cursor {
+	const char *at;
+	size_t left;
+};
+
+/* NULL if there are too few. */
+static const char *next_bytes(struct cursor *cursor, size_t length)
+{
+	if (length > cursor->left)
+		return NULL;
+	cursor->at += length;
+	cursor->left -= length;
+	return cursor->at - length;
+}
+
+static bool next_struct(struct cursor *cursor, void *out, size_t size)
+{
+	const char *bytes = next_bytes(cursor, size);
+
+	if (bytes)
+		memcpy(out, bytes, size);
+	return bytes;
+}
+
+static bool time_from_disk(struct disk_time disk, struct timespec *time)
+{
+	*time = (struct timespec){ disk.seconds, disk.nanoseconds };
+	return disk.nanoseconds < SECOND;
+}
+
+static bool mode_valid(uint32_t mode)
+{
+	return !(mode & ~(S_IFMT | ALLPERMS)) &&
+	       (S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode) || S_ISFIFO(mode) ||
+		S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode));
+}
+
+static bool next_stamp(struct cursor *cursor, struct store_stamp *stamp)
+{
+	struct disk_stamp disk;
+
+	if (!next_struct(cursor, &disk, sizeof(disk)))
+		return false;
+	*stamp = (struct store_stamp){
+		.dev = disk.dev,
+		.ino = disk.ino,
+		.mode = disk.mode,
+		.size = disk.size,
+	};
+	return (!disk.mode || mode_valid(disk.mode)) && disk.size >= 0 &&
+	       time_from_disk(disk.mtime, &stamp->mtime) &&
+	       time_from_disk(disk.ctime, &stamp->ctime) &&
+	       time_from_disk(disk.taken, &stamp->taken);
+}
+
+static bool name_valid(const char *name, size_t length)
+{
+	return length && length <= NAME_MAX && !memchr(name, '/', length) &&
+	       !memchr(name, '\0', length) && (length > 2 || memcmp(name, "..", length) != 0);
+}
+
+static bool path_valid(const char *path, size_t length)
+{
+	const char *end = path + length;
+
+	if (length >= PATH_MAX || *path != '/')
+		return false;
+	while (length > 1 && path != end) {
+		const char *name = path + 1;
+
+		path = memchr(name, '/', end - name) ?: end;
+		if (!name_valid(name, path - name))
+			return false;
+	}
+	return true;
+}
+
+static bool content_valid(const struct disk_node *disk, uint64_t data_end)
+{
+	if (disk->size < 0 || (!S_ISREG(disk->mode) && (disk->size || disk->content)))
+		return false;
+	switch (disk->content) {
+	case STORE_INLINE:
+		return (uint64_t)disk->size <= INLINE_MAX && disk->offset <= data_end &&
+		       (uint64_t)disk->size <= data_end - disk->offset;
+	case STORE_OWN_FILE:
+		return true;
+	case STORE_LOWER:
+		return disk->origin_length;
+	default:
+		return false;
+	}
+}
+
+static bool attr_from_disk(const struct disk_node *disk, struct store_attr *attr)
+{
+	*attr = (struct store_attr){
+		.ino = disk->ino,
+		.mode = disk->mode,
+		.uid = disk->uid,
+		.gid = disk->gid,
+		.rdev = disk->rdev,
+		.lower_links = disk->lower_links,
+		.scaffold =
+			disk->flags & NODE_SCAFFOLD && S_ISDIR(disk->mode) && disk->origin_length,
+	};
+	return mode_valid(disk->mode) && time_from_disk(disk->atime, &attr->atime) &&
+	       time_from_disk(disk->mtime, &attr->mtime) &&
+	       time_from_disk(disk->ctime, &attr->ctime);
+}
+
+static bool apply_node(struct store *store, struct cursor *cursor, uint64_t data_end)
+{
+	struct disk_node disk;
+	struct store_attr attr;
+	struct store_stamp stamp;
+
+	if (!next_struct(cursor, &disk, sizeof(disk)) || !disk.id || disk.id >= ID_LIMIT ||
+	    !attr_from_disk(&disk, &attr) || !content_valid(&disk, data_end))
+		return false;
+
+	const char *target = next_bytes(cursor, disk.target_length);
+	const char *origin = disk.origin_length ? next_bytes(cursor, disk.origin_length) : NULL;
+
+	if (!target || S_ISLNK(disk.mode) != (disk.target_length != 0) ||
+	    disk.target_length >= PATH_MAX || memchr(target, '\0', disk.target_length))
+		return false;
+	if (disk.origin_length &&
+	    (!origin || !path_valid(origin, disk.origin_length) || !next_stamp(cursor, &stamp)))
+		return false;
+	if (disk.id == ROOT_ID && disk.origin_length != 1)
+		return false;
+
+	struct store_node *node = node_find(store, disk.id);
+
+	if (!node)
+		node = node_add(store, disk.id);
+	else if ((node->attr.mode ^ attr.mode) & S_IFMT)
+		return false;
+	node->attr = attr;
+	node->size = disk.size;
+	node->content = disk.content;
+	node->offset = disk.offset;
+	node->checksum = disk.checksum;
+	free(node->target);
+	node->target =
+		disk.target_length ? string_format("%.*s", disk.target_length, target) : NULL;
+	node_set_origin(store, node, origin, disk.origin_length, &stamp);
+	return true;
+}
+
+static bool apply_entry(struct store *store, struct cursor *cursor, bool clear)
+{
+	struct disk_entry disk;
+	struct store_stamp covers = { 0 };
+	char name[NAME_MAX + 1];
+
+	if (!next_struct(cursor, &disk, sizeof(disk)) ||
+	    !next_struct(cursor, name, disk.name_length) || !name_valid(name, disk.name_length) ||
+	    (disk.covers && !next_stamp(cursor, &covers)))
+		return false;
+	name[disk.name_length] = '\0';
+
+	struct store_node *folder = node_find(store, disk.folder);
+	struct store_node *node = disk.node ? node_find(store, disk.node) : NULL;
+
+	if (!folder || !S_ISDIR(folder->attr.mode) || (disk.node && !node))
+		return false;
+
+	struct store_entry *entry = store_find(store, folder, name);
+
+	if (clear) {
+		if (entry)
+			entry_free(store, entry);
+		return true;
+	}
+	if (!entry)
+		entry = entry_add(store, folder, name);
+	entry->node = node;
+	entry->covers = covers;
+	entry->journalled = true;
+	return true;
+}
+
+int records_apply(struct store *store, const char *bytes, size_t length, uint64_t data_end)
+{
+	struct cursor records = { bytes, length };
+
+	while (records.left) {
+		struct record_header header;
+
+		if (!next_struct(&records, &header, sizeof(header)))
+			return -EUCLEAN;
+
+		struct cursor body = { next_bytes(&records, header.length), header.length };
+		bool valid = true;
+
+		if (!body.at)
+			return -EUCLEAN;
+		if (header.type == RECORD_NODE)
+			valid = apply_node(store, &body, data_end);
+		else if (header.type == RECORD_ENTRY || header.type == RECORD_CLEAR)
+			valid = apply_entry(store, &body, header.type == RECORD_CLEAR);
+		else if (!(header.type & RECORD_OPTIONAL))
+			return -EPROTONOSUPPORT;
+		if (!valid)
+			return -EUCLEAN;
+	}
+	return 0;
+}
