@@ -1,0 +1,612 @@
+/* Recursion follows parents, and so is bounded by PATH_MAX.
+ * Host syscalls: openat, close, fstat, newfstatat, readlinkat, getdents64, lseek. */
+#include "fs/overlay/lower.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+/* A file that is opened this soon after its lookup is taken to be the one that was looked up. */
+#define JUST_CHECKED (2 * MILLISECOND)
+#define INO_MASK     ((1ULL << INO_TAG_SHIFT) - 1)
+
+/* What a name leads to. */
+struct finding {
+	struct stat stat;
+	unsigned flags;
+	bool on_host;
+};
+
+/* The entry that says what is at `place`, if any does. */
+static const struct view_entry *entry_at(const struct place *place)
+{
+	return place && place->entry && place->entry->kind != VIEW_HIDDEN ? place->entry : NULL;
+}
+
+static bool visible(const struct stat *host, unsigned flags)
+{
+	mode_t needed = S_ISDIR(host->st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
+
+	return !(flags & VIEW_WORLD_ONLY) || (host->st_mode & needed) == needed;
+}
+
+static int probe_entry(const struct view_entry *entry, struct finding *found)
+{
+	struct stat *stat = &found->stat;
+
+	found->flags = entry->flags;
+	found->on_host = entry->kind == VIEW_GRAFT;
+	if (found->on_host) {
+		if (fstat(entry->fd, stat))
+			return -errno;
+		return visible(stat, entry->flags) ? 0 : -ENOENT;
+	}
+	*stat = (struct stat){ .st_mode = S_IFDIR | (entry->mode & ALLPERMS), .st_nlink = 2 };
+	if (entry->kind != VIEW_FOLDER) {
+		stat->st_mode = entry->kind == VIEW_LINK
+					? S_IFLNK | 0777
+					: S_IFREG | ((entry->mode & ALLPERMS) ?: 0644);
+		stat->st_nlink = 1;
+		stat->st_size = (off_t)strlen(entry->text);
+	}
+	return 0;
+}
+
+static int probe_host(struct lower *folder, const char *name, struct finding *found)
+{
+	int fd = lower_fd(folder);
+
+	if (fd < 0)
+		return fd == -ESTALE ? -ENOENT : fd;
+	if (fstatat(fd, name, &found->stat, AT_SYMLINK_NOFOLLOW))
+		return -errno;
+	found->flags = folder->flags;
+	found->on_host = true;
+	return visible(&found->stat, folder->flags) ? 0 : -ENOENT;
+}
+
+/* `folder` is NULL for the root. */
+static int probe(struct lower *folder, const char *name, const struct place *place,
+		 struct finding *found)
+{
+	unsigned inherited = folder ? folder->flags : 0;
+	bool leads_on = place && place->needed && !list_empty(&place->children);
+	int err = -ENOENT;
+
+	if (entry_at(place))
+		err = probe_entry(place->entry, found);
+	else if (folder && folder->on_host && !(place && place->entry))
+		err = probe_host(folder, name, found);
+
+	if ((leads_on || !folder) && (err || !S_ISDIR(found->stat.st_mode))) {
+		*found = (struct finding){
+			.stat = { .st_mode = S_IFDIR | 0755, .st_nlink = 2 },
+			.flags = inherited & (VIEW_OWNED | VIEW_READ_ONLY),
+		};
+		err = 0;
+	}
+	if (!err)
+		found->flags |= inherited & VIEW_WORKSPACE;
+	return err;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+	       !((a->st_mode ^ b->st_mode) & S_IFMT);
+}
+
+static void set_stat(struct lower *lower, const struct stat *stat)
+{
+	struct store_stamp old = store_stamp_of(&lower->stat, (struct timespec){ 0 });
+	struct store_stamp now = store_stamp_of(stat, (struct timespec){ 0 });
+
+	if (!store_stamp_equal(&old, &now)) {
+		lower->map_id = 0;
+		lower->listed = 0;
+		free(take(lower->target));
+	}
+	lower->stat = *stat;
+	lower->checked = monotonic_now();
+}
+
+/* Whether `lower` can stand for what was found. */
+static bool adopt(struct lower *lower, const struct finding *found)
+{
+	if (!same_file(&lower->stat, &found->stat)) {
+		if (!S_ISDIR(lower->stat.st_mode) || !S_ISDIR(found->stat.st_mode))
+			return false;
+		cached_fd_close(&lower->fd);
+	}
+	lower->flags = found->flags;
+	lower->on_host = found->on_host;
+	set_stat(lower, &found->stat);
+	return true;
+}
+
+static uint64_t name_hash(const struct lower *folder, const char *name)
+{
+	return hash_bytes(name, strlen(name), (uintptr_t)folder);
+}
+
+static struct lower *lower_new(struct lower_layer *layer, struct lower *parent, const char *name,
+			       const struct place *place, const struct finding *found)
+{
+	size_t length = strlen(name);
+	struct lower *lower = alloc_zeroed(sizeof(*lower) + length + 1);
+
+	lower->layer = layer;
+	lower->refs = 1;
+	lower->place = place;
+	lower->stat = found->stat;
+	memcpy(lower->name, name, length + 1);
+	adopt(lower, found);
+	if (parent) {
+		lower->parent = lower_get(parent);
+		lower->path_length = parent->path_length + 1 + length;
+	}
+	lower->named = true;
+	map_insert(&layer->names, &lower->by_name, name_hash(parent, name));
+	return lower;
+}
+
+static void forget_name(struct lower *lower)
+{
+	if (lower->named)
+		map_remove(&lower->layer->names, &lower->by_name);
+	lower->named = false;
+}
+
+struct lower *lower_get(struct lower *lower)
+{
+	lower->refs++;
+	return lower;
+}
+
+void lower_put(struct lower *lower)
+{
+	while (lower && !--lower->refs) {
+		struct lower *parent = lower->parent;
+
+		forget_name(lower);
+		cached_fd_close(&lower->fd);
+		text_free(&lower->listing);
+		free(lower->target);
+		free(lower);
+		lower = parent;
+	}
+}
+
+void lower_layer_init(struct lower_layer *layer, const struct boot *boot)
+{
+	const struct place *root = view_build(boot);
+	struct finding found;
+
+	*layer = (struct lower_layer){ .boot = boot, .started = file_time_now() };
+	for (size_t i = 0; i < boot->view_count && !layer->workspace; i++) {
+		const struct view_entry *entry = &boot->view[i];
+
+		if (entry->flags & VIEW_WORKSPACE && !probe_entry(entry, &found)) {
+			layer->workspace = entry->path;
+			layer->devices[0] = found.stat.st_dev;
+		}
+	}
+	probe(NULL, "", root, &found);
+	layer->root = lower_new(layer, NULL, "", root, &found);
+}
+
+bool lower_fresh(const struct lower *lower)
+{
+	return lower->named && monotonic_now() - lower->checked < LOWER_LIFETIME;
+}
+
+static struct lower *find_named(const struct lower *folder, const char *name)
+{
+	map_for_each_match(lower, &folder->layer->names, name_hash(folder, name), struct lower,
+			   by_name) {
+		if (lower->parent == folder && !strcmp(lower->name, name))
+			return lower;
+	}
+	return NULL;
+}
+
+/* Asks again about a name, which `known` (or NULL) had. Returns 1 if it has it still. */
+static int recheck(struct lower *folder, const char *name, const struct place *place,
+		   struct lower *known, struct finding *found)
+{
+	int err = probe(folder, name, place, found);
+
+	if (known && !err && adopt(known, found))
+		return 1;
+	if (known && (!err || err == -ENOENT))
+		forget_name(known);
+	return err;
+}
+
+int lower_lookup(struct lower *folder, const char *name, struct lower **found)
+{
+	struct lower *known = find_named(folder, name);
+
+	if (known && lower_fresh(known)) {
+		*found = lower_get(known);
+		return 0;
+	}
+
+	const struct place *place = place_child(folder->place, name);
+	struct finding finding;
+	int result = recheck(folder, name, place, known, &finding);
+
+	if (result < 0)
+		return result;
+	if (folder->path_length + 1 + strlen(name) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	*found =
+		result ? lower_get(known) : lower_new(folder->layer, folder, name, place, &finding);
+	return 0;
+}
+
+int lower_walk(struct lower_layer *layer, const char *path, struct lower **found)
+{
+	scoped_free char *copy = string_copy(path);
+	scoped_lower struct lower *lower = lower_get(layer->root);
+	char *rest = NULL;
+
+	lower_refresh(lower);
+	for (const char *name = strtok_r(copy, "/", &rest); name;
+	     name = strtok_r(NULL, "/", &rest)) {
+		struct lower *next;
+		int err = S_ISDIR(lower->stat.st_mode) ? lower_lookup(lower, name, &next) : -ENOENT;
+
+		if (err)
+			return err;
+		lower_put(lower);
+		lower = next;
+	}
+	*found = take(lower);
+	return 0;
+}
+
+int lower_restat(struct lower *lower, int fd)
+{
+	struct stat host;
+
+	if (fstat(fd, &host))
+		return -errno;
+
+	nanos checked = lower->checked;
+
+	set_stat(lower, &host);
+	lower->checked = checked; /* this says nothing about its name */
+	return 0;
+}
+
+void lower_refresh(struct lower *lower)
+{
+	struct finding found;
+
+	if (lower_fresh(lower) ||
+	    (lower->named && recheck(lower->parent, lower->name, lower->place, lower, &found) > 0))
+		return;
+
+	int fd = lower->on_host ? cached_fd_use(&lower->fd) : -1;
+
+	if (fd >= 0 && lower_restat(lower, fd))
+		cached_fd_close(&lower->fd);
+}
+
+/* Attributes */
+
+/* A device's tag depends on the others only if two want the same one. */
+static uint64_t device_tag(struct lower_layer *layer, dev_t dev)
+{
+	const size_t others = ARRAY_SIZE(layer->devices) - 1;
+	size_t first = hash_number(dev) % others;
+
+	if (dev == layer->devices[0])
+		return 0;
+	for (size_t i = 0; i < others; i++) {
+		size_t tag = 1 + (first + i) % others;
+
+		if (!layer->devices[tag])
+			layer->devices[tag] = dev;
+		if (layer->devices[tag] == dev)
+			return tag;
+	}
+	return 1 + first;
+}
+
+static uint64_t host_ino(struct lower_layer *layer, dev_t dev, uint64_t ino)
+{
+	uint64_t tag = device_tag(layer, dev);
+
+	if (!tag)
+		return ino;
+	return tag << INO_TAG_SHIFT | ((ino > INO_MASK ? hash_number(ino) : ino) & INO_MASK);
+}
+
+static uint64_t made_up_ino(const struct lower *folder, const char *name)
+{
+	uint64_t hash = hash_bytes(name, strlen(name), 0);
+
+	for (; folder; folder = folder->parent)
+		hash = hash_bytes(folder->name, strlen(folder->name), hash);
+	return INO_TAG_MADE_UP << INO_TAG_SHIFT | (hash & INO_MASK);
+}
+
+bool lower_uid_mapped(const struct lower *lower)
+{
+	return lower->flags & VIEW_OWNED &&
+	       (!lower->on_host || lower->stat.st_uid == lower->layer->boot->host_uid);
+}
+
+bool lower_gid_mapped(const struct lower *lower)
+{
+	return lower->flags & VIEW_OWNED &&
+	       (!lower->on_host || lower->stat.st_gid == lower->layer->boot->host_gid);
+}
+
+/* Too high a count does no harm; too low a one makes find(1) skip folders. */
+static uint32_t link_count(const struct lower *lower)
+{
+	uint32_t count = lower->stat.st_nlink;
+
+	if (!lower->place || !S_ISDIR(lower->stat.st_mode) || count < 2)
+		return count;
+	list_for_each(child, &lower->place->children, struct place, sibling) {
+		const struct view_entry *entry = entry_at(child);
+
+		count += child->needed &&
+			 !(entry && (entry->kind == VIEW_FILE || entry->kind == VIEW_LINK));
+	}
+	return count;
+}
+
+/* `rdev` stays 0, which is no device: a host's device node is only a name. */
+struct attr lower_attr(const struct lower *lower)
+{
+	struct lower_layer *layer = lower->layer;
+	const struct stat *stat = &lower->stat;
+	struct attr attr = {
+		.mode = stat->st_mode,
+		.nlink = link_count(lower),
+		.uid = lower_uid_mapped(lower) ? layer->boot->uid : stat->st_uid,
+		.gid = lower_gid_mapped(lower) ? layer->boot->gid : stat->st_gid,
+		.size = stat->st_size,
+		.blocks = stat->st_blocks,
+		.atime = stat->st_atim,
+		.mtime = stat->st_mtim,
+		.ctime = stat->st_ctim,
+	};
+
+	if (lower->on_host) {
+		attr.ino = host_ino(layer, stat->st_dev, stat->st_ino);
+	} else {
+		attr.ino = made_up_ino(lower->parent, lower->name);
+		attr.blocks = page_up(stat->st_size) / S_BLKSIZE;
+		attr.atime = attr.mtime = attr.ctime = layer->started;
+	}
+	return attr;
+}
+
+struct store_stamp lower_stamp(const struct lower *lower)
+{
+	nanos age = monotonic_now() - lower->checked;
+
+	return store_stamp_of(&lower->stat,
+			      nanos_to_timespec(max(clock_now(CLOCK_REALTIME) - age, 0)));
+}
+
+char *lower_path(const struct lower *lower)
+{
+	char *path = alloc_zeroed(lower->path_length + 2);
+
+	path[0] = '/';
+	for (; lower->parent; lower = lower->parent) {
+		char *slash = path + lower->parent->path_length;
+
+		*slash = '/';
+		memcpy(slash + 1, lower->name, strlen(lower->name));
+	}
+	return path;
+}
+
+/* Content */
+
+/* The name may have come to mean something else since it was looked up. */
+static int check_opened(struct lower *lower, int fd)
+{
+	struct stat host;
+
+	if (fstat(fd, &host))
+		return -errno;
+	if ((host.st_mode ^ lower->stat.st_mode) & S_IFMT || !visible(&host, lower->flags) ||
+	    (S_ISREG(host.st_mode) && lower->in_use && !same_file(&host, &lower->stat)))
+		return -ESTALE;
+	set_stat(lower, &host);
+	return 0;
+}
+
+static int open_host(struct lower *lower)
+{
+	bool is_folder = S_ISDIR(lower->stat.st_mode);
+	bool certain = !(lower->flags & VIEW_WORLD_ONLY) &&
+		       (is_folder || monotonic_now() - lower->checked < JUST_CHECKED);
+	int folder_fd = lower_fd(lower->parent);
+
+	if (folder_fd < 0)
+		return folder_fd;
+
+	scoped_fd int fd =
+		open_in_folder(folder_fd, lower->name, O_RDONLY | (is_folder ? O_DIRECTORY : 0));
+
+	/* It may still be possible to pass through. */
+	if (fd == -EACCES && is_folder)
+		fd = open_in_folder(folder_fd, lower->name, O_PATH | O_DIRECTORY);
+	if (fd < 0)
+		return fd == -ENOENT || fd == -ELOOP || fd == -ENOTDIR || fd == -ENXIO ? -ESTALE
+										       : fd;
+
+	int err = certain ? 0 : check_opened(lower, fd);
+
+	if (err)
+		return err;
+	if (is_folder)
+		lower->in_use = false;
+	cached_fd_set(&lower->fd, take_fd(&fd));
+	return lower->fd.fd;
+}
+
+int lower_fd(struct lower *lower)
+{
+	if (!lower->on_host)
+		return -ESTALE;
+	if (entry_at(lower->place))
+		return lower->place->entry->fd;
+
+	int fd = cached_fd_use(&lower->fd);
+
+	if (fd < 0)
+		fd = open_host(lower);
+	lower->in_use |= fd >= 0 && lower->opens;
+	return fd;
+}
+
+const char *lower_text(const struct lower *lower)
+{
+	return lower->on_host ? NULL : lower->place->entry->text;
+}
+
+void lower_opened(struct lower *lower)
+{
+	if (!lower->opens++)
+		cached_fd_set_precious(&lower->fd, true);
+}
+
+void lower_closed(struct lower *lower)
+{
+	if (--lower->opens)
+		return;
+	lower->in_use = false;
+	cached_fd_set_precious(&lower->fd, false);
+}
+
+int lower_read_link(struct lower *lower)
+{
+	static char buffer[PATH_MAX];
+
+	if (lower->target)
+		return 0;
+	if (!lower->on_host) {
+		lower->target = string_copy(lower_text(lower));
+		return 0;
+	}
+
+	int fd = lower_fd(lower->parent);
+
+	if (fd < 0)
+		return fd;
+
+	ssize_t length = readlinkat(fd, lower->name, buffer, sizeof(buffer) - 1);
+
+	if (length <= 0)
+		return length ? -errno : -ENOENT;
+	buffer[length] = '\0';
+	lower->target = string_copy(buffer);
+	return 0;
+}
+
+/* Listings: for each item its number, its type, and its name with a NUL. */
+
+static void add_item(struct lower *folder, const char *name, uint64_t ino, unsigned char type)
+{
+	text_add(&folder->listing, &ino, sizeof(ino));
+	text_add(&folder->listing, &type, sizeof(type));
+	text_add(&folder->listing, name, strlen(name) + 1);
+}
+
+bool lower_next(const struct lower *folder, size_t *position, struct lower_item *item)
+{
+	if (*position >= folder->listing.length)
+		return false;
+
+	const char *at = folder->listing.bytes + *position;
+
+	memcpy(&item->ino, at, sizeof(item->ino));
+	item->type = at[sizeof(item->ino)];
+	item->name = at + sizeof(item->ino) + sizeof(item->type);
+	*position += item->name + strlen(item->name) + 1 - at;
+	return true;
+}
+
+static void add_probed(struct lower *folder, const char *name, const struct place *place)
+{
+	struct finding found;
+
+	if (probe(folder, name, place, &found))
+		return;
+	add_item(folder, name,
+		 found.on_host ? host_ino(folder->layer, found.stat.st_dev, found.stat.st_ino)
+			       : made_up_ino(folder, name),
+		 IFTODT(found.stat.st_mode));
+}
+
+static void add_host_item(struct lower *folder, const struct dirent64 *item)
+{
+	const char *name = item->d_name;
+
+	if (!strcmp(name, ".") || !strcmp(name, "..") || place_child(folder->place, name))
+		return;
+	if (folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK)
+		add_probed(folder, name, NULL);
+	else
+		add_item(folder, name, host_ino(folder->layer, folder->stat.st_dev, item->d_ino),
+			 item->d_type);
+}
+
+static int list_host(struct lower *folder)
+{
+	static _Alignas(struct dirent64) char buffer[64 * KIB];
+	int fd = lower_fd(folder);
+	ssize_t length = -1;
+
+	if (fd < 0)
+		return fd == -ESTALE ? 0 : fd;
+
+	bool rewind = folder->in_use || entry_at(folder->place);
+
+	folder->in_use = true;
+	if (!rewind || !lseek(fd, 0, SEEK_SET)) {
+		while ((length = getdents64(fd, buffer, sizeof(buffer))) > 0) {
+			for (ssize_t at = 0; at < length;) {
+				const struct dirent64 *item = (const void *)(buffer + at);
+
+				add_host_item(folder, item);
+				at += item->d_reclen;
+			}
+		}
+	}
+	if (!length || errno == ENOENT)
+		return 0;
+	return errno == EBADF ? -EACCES : -errno; /* opened with O_PATH */
+}
+
+int lower_list(struct lower *folder)
+{
+	nanos now = monotonic_now();
+
+	if (folder->listed && now - folder->listed < LOWER_LIFETIME)
+		return 0;
+	folder->listing.length = 0;
+
+	int err = folder->on_host ? list_host(folder) : 0;
+
+	if (folder->place) {
+		list_for_each(child, &folder->place->children, struct place, sibling)
+			add_probed(folder, child->name, child);
+	}
+	folder->listed = err ? 0 : now;
+	return err;
+}
