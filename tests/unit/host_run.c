@@ -62,8 +62,8 @@ TEST(proc_files_open_only_for_children_of_the_sentry)
 	pid_t self = getpid();
 	pid_t child = ck_assert_ok(fork());
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 
 	int fd = ck_assert_ok(guest_proc_open(self, child, HOST_PROC_STAT));
 
