@@ -261,6 +261,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 
 	int sentry_status = sentry_destroy(run.sentry);
 
+	signals_release(run.signal_fd);
 	while (!run.verdict.type && !run.broke_protocol && take_message(&run))
 		;
 	while (run.diagnostics_fd >= 0)

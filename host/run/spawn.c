@@ -56,6 +56,20 @@ int signals_take(struct boot *boot)
 	return fd;
 }
 
+void signals_release(int signal_fd)
+{
+	struct signalfd_siginfo pending[ARRAY_SIZE(handled_signals)];
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGQUIT);
+	sigaddset(&set, SIGTERM);
+	if (read(signal_fd, pending, sizeof(pending)) >= 0 || errno == EAGAIN)
+		sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
 /* What Turret's own parent left open must not reach a box. */
 static void close_all_on_exec(void)
 {

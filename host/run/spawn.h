@@ -6,6 +6,9 @@
 /* Blocks the signals that a run handles and returns a signalfd for them. Notes in `boot` those
  * that Turret was started to ignore. */
 int signals_take(struct boot *boot);
+/* Once the command is gone: drops the signals that were meant for it, and lets later ones end a
+ * Turret whose output nobody reads. */
+void signals_release(int signal_fd);
 
 /* Returns the sentry's pid, which is also the process group of all its guests. The caller keeps
  * its copies of the descriptors. Dies on failure. */

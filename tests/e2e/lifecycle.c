@@ -165,6 +165,25 @@ TEST(a_stuck_sentry_does_not_hold_up_the_host_side)
 	assert_nothing_left(run);
 }
 
+TEST(unread_output_does_not_make_turret_deaf)
+{
+	/* More than the test's pipe holds, and less than that and the relay's together. */
+	struct run run =
+		start("", "trap 'head -c 100000 /dev/zero; exit' USR1; sleep 100 & echo; wait");
+
+	ck_assert_ok(kill(run.turret, SIGUSR1));
+	while (!kill(run.sentry, 0))
+		usleep(1000);
+
+	int status = 0;
+
+	while (!waitpid(run.turret, &status, WNOHANG)) {
+		ck_assert_ok(kill(run.turret, SIGTERM));
+		usleep(1000);
+	}
+	ck_assert_int_eq(status, SIGTERM);
+}
+
 TEST(the_sentry_gets_no_environment_and_no_stray_descriptor)
 {
 	test_write_file("../stray", "");
