@@ -94,7 +94,7 @@ static struct inode *node_new(struct filesystem *fs, const struct new_node *want
 	struct node *node = alloc(struct node);
 
 	inode_init(&node->inode, fs, &node_ops);
-	if (S_ISLNK(wanted->mode)) {
+	if (wanted->target) {
 		node->target = string_copy(wanted->target);
 		node->inode.attr.size = (off_t)strlen(wanted->target);
 	} else if (S_ISDIR(wanted->mode)) {

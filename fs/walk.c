@@ -9,6 +9,12 @@
 #define MAX_LINKS      40
 #define RESOLVE_SCOPED (RESOLVE_BENEATH | RESOLVE_IN_ROOT)
 
+/* path_get() for a path that is not empty. */
+static struct path hold(const struct path *path)
+{
+	return (struct path){ path->mount, dentry_get(path->dentry) };
+}
+
 void walk_finish(struct walk *walk)
 {
 	dentry_put(walk->at.dentry);
@@ -19,7 +25,7 @@ void walk_finish(struct walk *walk)
 static int starting_point(const struct walk *walk, int dirfd, struct path *start)
 {
 	if (dirfd == AT_FDCWD) {
-		*start = path_get(&walk->context->cwd);
+		*start = hold(&walk->context->cwd);
 		return 0;
 	}
 
@@ -27,7 +33,7 @@ static int starting_point(const struct walk *walk, int dirfd, struct path *start
 
 	if (!file)
 		return -EBADF;
-	*start = path_get(&file->path);
+	*start = hold(&file->path);
 	return 0;
 }
 
@@ -39,7 +45,7 @@ int walk_start(struct walk *walk, int dirfd, const char *name)
 	walk->root = walk->context->root;
 	walk->now = cache_time();
 	if (*name == '/' && !(walk->resolve & RESOLVE_IN_ROOT)) {
-		walk->at = path_get(&walk->root);
+		walk->at = hold(&walk->root);
 		return walk->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
 	}
 
@@ -101,7 +107,7 @@ static int go_up(struct walk *walk)
 	if ((walk->resolve & RESOLVE_BENEATH) && path_equal(&walk->at, &walk->root))
 		return -EXDEV;
 
-	struct path parent = path_get(&walk->at);
+	struct path parent = hold(&walk->at);
 
 	path_go_up(&parent, &walk->root);
 	return move_to(walk, parent);
@@ -130,8 +136,7 @@ static int follow_text(struct walk *walk, struct inode *link)
 	if (!text.length)
 		return -ENOENT;
 	if (text.bytes[0] == '/') {
-		err = walk->resolve & RESOLVE_BENEATH ? -EXDEV
-						      : move_to(walk, path_get(&walk->root));
+		err = walk->resolve & RESOLVE_BENEATH ? -EXDEV : move_to(walk, hold(&walk->root));
 		if (err)
 			return err;
 	}
