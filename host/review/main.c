@@ -1,0 +1,77 @@
+/* host/review/main.c - turret-review, which `turret` executes with its own arguments. It is a
+ * program of its own so that a run does not pay for loading libgit2. */
+#include <signal.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "host/cli/report.h"
+#include "host/review/commands.h"
+#include "host/review/settle.h"
+#include "host/review/words.h"
+
+char *discard_hint(const struct box *box, const char *path)
+{
+	scoped_free char *flag = box_flag(box);
+	struct text hint = { 0 };
+
+	text_printf(&hint, "turret discard%s", flag);
+	word_add_path(&hint, box, path);
+	return hint.bytes;
+}
+
+void command_open(struct changes *changes, const struct box *box, bool writable)
+{
+	int error = changes_open(changes, box, box->store_fd, writable);
+
+	if (error)
+		die("cannot open the files of box %s: %s", box->name, store_strerror(error));
+}
+
+void command_scan(struct changes *changes)
+{
+	const struct box *box = changes->box;
+
+	if (!box->workspace)
+		die("box %s has no workspace; run in a project's folder, or give --workspace",
+		    box->name);
+
+	int error = changes_scan(changes);
+
+	if (error)
+		die("cannot compare box %s with %s: %s", box->name, shown(box->workspace),
+		    store_strerror(error));
+}
+
+void command_detach(struct changes *changes)
+{
+	struct change *failed = changes->unread;
+	const char *reason = failed ? failed->problem : NULL;
+	int error = failed ? 0 : settle_detach(changes, &failed);
+
+	if (!reason && !error)
+		return;
+
+	scoped_free char *hint = discard_hint(changes->box, failed->path);
+
+	die("cannot take %s from the box: %s; nothing was changed; to drop it: %s",
+	    shown(failed->path), reason ?: store_strerror(error), hint);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int (*run)(char **words);
+	} commands[] = {
+		{ "diff", diff_command },
+		{ "apply", apply_command },
+		{ "discard", discard_command },
+	};
+
+	signal(SIGXFSZ, SIG_IGN);
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(argv[1], commands[i].name))
+			return commands[i].run(argv + 2);
+	}
+	die("this program is a part of turret; see 'turret --help'");
+}

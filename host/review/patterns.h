@@ -1,0 +1,13 @@
+/* host/review/patterns.h - names that tools outside a box run or load unasked.
+ *
+ * Paths are relative. Each function looks only at how a path ends, without regard to ASCII case;
+ * what holds for a folder holds for all that is in it, and the caller passes that down. A reason
+ * is a phrase that follows "held: ", such as "git runs it"; NULL means that nothing matches. */
+#pragma once
+
+#include "base/util.h"
+
+/* With `is_link`, the folders that lead to a listed name match too: ".github" for one. */
+const char *pattern_reason(const char *path, bool is_link);
+/* For a whole path from the top of a git folder. Its configuration is judged by gitconfig.h. */
+const char *pattern_git_reason(const char *path);
