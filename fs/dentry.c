@@ -38,8 +38,11 @@ static void cache_add(struct dentry *dentry)
 
 static void cache_remove(struct dentry *dentry)
 {
-	if (dentry->cached)
-		map_remove(&cache, &dentry->link);
+	if (!dentry->cached)
+		return;
+	map_remove(&cache, &dentry->link);
+	if (dentry->parent->recent == dentry)
+		dentry->parent->recent = NULL;
 	dentry->cached = false;
 }
 
@@ -123,11 +126,15 @@ struct dentry *dentry_new_uncached(struct dentry *parent, const char *name, stru
 	return dentry;
 }
 
+static bool is_named(const struct dentry *dentry, const char *name, size_t length)
+{
+	return dentry->length == length && !memcmp(dentry->name, name, length);
+}
+
 static struct dentry *cache_find(const struct dentry *parent, const char *name, size_t length)
 {
 	map_for_each_match(dentry, &cache, hash_name(parent, name, length), struct dentry, link) {
-		if (dentry->parent == parent && dentry->length == length &&
-		    !memcmp(dentry->name, name, length))
+		if (dentry->parent == parent && is_named(dentry, name, length))
 			return dentry;
 	}
 	return NULL;
@@ -135,8 +142,11 @@ static struct dentry *cache_find(const struct dentry *parent, const char *name, 
 
 struct dentry *dentry_find(struct dentry *parent, const char *name, size_t length, nanos now)
 {
-	struct dentry *dentry = cache_find(parent, name, length);
+	struct dentry *dentry = parent->recent;
 
+	/* One path mostly starts as the one before it did, which saves the hashing. */
+	if (!dentry || !is_named(dentry, name, length))
+		parent->recent = dentry = cache_find(parent, name, length);
 	if (!dentry)
 		return NULL;
 	if (!dentry->mounted && (now >= dentry->expires || !lifetime_in(parent)))

@@ -10,6 +10,7 @@ struct dentry {
 	struct map_link link;  /* in the cache, by parent and name */
 	struct dentry *parent; /* counted; NULL for a root */
 	struct inode *inode;   /* counted; NULL if the name is known to be absent */
+	struct dentry *recent; /* the cached child that was found last */
 	char *name;
 	nanos expires;	       /* see cache_time() */
 	struct mount *mounted; /* the first of the mounts on this folder */

@@ -169,10 +169,12 @@ static int go_down(struct walk *walk, bool follow)
 	if (follow && S_ISLNK(entry->inode->attr.mode))
 		return follow_link(walk, entry->inode);
 
+	if (!entry->mounted)
+		return move_to(walk, (struct path){ walk->at.mount, take(entry) });
+
 	struct path child = { walk->at.mount, take(entry) };
 
-	if (child.dentry->mounted)
-		path_enter_mounts(&child);
+	path_enter_mounts(&child);
 	return move_to(walk, child);
 }
 
@@ -187,6 +189,16 @@ int walk_step(struct walk *walk, bool follow)
 	return !result && needs_folder && !dentry_is_folder(walk->at.dentry) ? -ENOTDIR : result;
 }
 
+static int may_search(const struct walk *walk)
+{
+	const mode_t everybody = S_IXUSR | S_IXGRP | S_IXOTH;
+	const struct inode *folder = walk->at.dentry->inode;
+
+	if ((folder->attr.mode & everybody) == everybody)
+		return 0;
+	return inode_permission(walk->creds, folder, X_OK);
+}
+
 int walk_to_last(struct walk *walk)
 {
 	for (;;) {
@@ -194,7 +206,7 @@ int walk_to_last(struct walk *walk)
 		if (walk->kind == NAME_NONE)
 			return 0;
 
-		int err = inode_permission(walk->creds, walk->at.dentry->inode, X_OK);
+		int err = may_search(walk);
 
 		if (err || !*skip_slashes(walk->rest))
 			return err;
