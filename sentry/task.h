@@ -228,6 +228,8 @@ const char *mapped_file_name(dev_t host_dev, ino_t host_ino);
 
 /* sentry/timers.c: interval timers and POSIX timers. */
 
+/* Call when a process with threads has got or inherited its RLIMIT_CPU. */
+void process_timers_follow_limit(struct process *p);
 /* Deletes the POSIX timers, as execve does. */
 void process_timers_exec(struct process *p);
 /* Deletes all, when the last thread ends. */

@@ -1,0 +1,130 @@
+/* sentry/machine.c - see machine.h.
+ * Host syscalls: sched_getaffinity and openat before the jail closes; pread64 and sysinfo. */
+#include "sentry/machine.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "sentry/boot.h"
+
+#define HOST_FILE_MAX_BYTES (32 * MIB)
+
+static cpu_set_t usable_cpus;
+/* Kept open, as sysinfo() does not tell how much memory the page cache would give up. */
+static int meminfo_fd = -1;
+
+void host_facts_gather(void)
+{
+	/* It fails on a host with more processors than a set holds. */
+	if (sched_getaffinity(0, sizeof(usable_cpus), &usable_cpus))
+		memset(&usable_cpus, 0xff, sizeof(usable_cpus));
+	meminfo_fd = open("/proc/meminfo", O_RDONLY | O_CLOEXEC);
+}
+
+int machine_cpu_count(void)
+{
+	static int count;
+
+	if (!count) {
+		count = CPU_SETSIZE;
+		while (count > 1 && !CPU_ISSET(count - 1, &usable_cpus))
+			count--;
+	}
+	return count;
+}
+
+const cpu_set_t *machine_cpus(void)
+{
+	return &usable_cpus;
+}
+
+cpu_set_t task_cpus(const struct task *t)
+{
+	cpu_set_t cpus;
+
+	_Static_assert(sizeof(cpus) == sizeof(t->settings.affinity), "one is copied to the other");
+	memcpy(&cpus, t->settings.affinity, sizeof(cpus));
+	return CPU_COUNT(&cpus) ? cpus : usable_cpus;
+}
+
+struct sysinfo machine_info(const struct pid_space *pids)
+{
+	struct sysinfo info = { 0 };
+
+	sysinfo(&info);
+	info.procs = min(pids->tasks.count, (size_t)USHRT_MAX);
+	return info;
+}
+
+static int read_whole(int fd, struct text *out)
+{
+	char chunk[PAGE_BYTES * 4];
+
+	for (off_t offset = 0; offset < (off_t)HOST_FILE_MAX_BYTES;) {
+		ssize_t length = pread(fd, chunk, sizeof(chunk), offset);
+
+		if (length <= 0)
+			return length ? -errno : 0;
+		text_add(out, chunk, length);
+		offset += length;
+	}
+	return -ENOMEM;
+}
+
+bool machine_read_meminfo(struct text *out)
+{
+	return meminfo_fd >= 0 && !read_whole(meminfo_fd, out);
+}
+
+int process_read_host_file(struct process *p, enum host_proc_file file, struct text *out)
+{
+	const struct task *leader = process_leader(p);
+	const struct space *space =
+		leader && leader->context ? context_space(leader->context) : p->space;
+	pid_t host_pid = leader && space ? space_host_pid(space) : 0;
+
+	if (!host_pid)
+		return 0;
+
+	scoped_fd int fd = host_open_proc(host_pid, file);
+
+	return fd < 0 ? fd : read_whole(fd, out);
+}
+
+static uint64_t status_field(const struct text *status, const char *label)
+{
+	const char *line = strstr(text_string(status), label);
+
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+struct memory_usage process_memory_usage(struct process *p)
+{
+	scoped_text struct text status = { 0 };
+
+	if (process_read_host_file(p, HOST_PROC_STATUS, &status))
+		return (struct memory_usage){ 0 };
+	return (struct memory_usage){
+		.peak = status_field(&status, "\nVmPeak:"),
+		.size = status_field(&status, "\nVmSize:"),
+		.peak_resident = status_field(&status, "\nVmHWM:"),
+		.resident = status_field(&status, "\nVmRSS:"),
+		.anonymous = status_field(&status, "\nRssAnon:"),
+		.file = status_field(&status, "\nRssFile:"),
+		.shared = status_field(&status, "\nRssShmem:"),
+		.data = status_field(&status, "\nVmData:"),
+		.swapped = status_field(&status, "\nVmSwap:"),
+	};
+}
+
+void text_add_cpu_mask(struct text *out, const cpu_set_t *cpus)
+{
+	for (int digit = (machine_cpu_count() - 1) / 4; digit >= 0; digit--) {
+		int value = 0;
+
+		for (int bit = 0; bit < 4; bit++)
+			value |= !!CPU_ISSET(digit * 4 + bit, cpus) << bit;
+		text_printf(out, digit && digit % 8 == 0 ? "%x," : "%x", value);
+	}
+}

@@ -1,0 +1,58 @@
+/* sentry/proc/mounts.c - mounts and mountinfo. A filesystem's type stands for its source. */
+#include <sys/sysmacros.h>
+
+#include "sentry/proc/files.h"
+
+struct mount_report {
+	struct task *viewer;
+	struct text *out;
+};
+
+static void add_place(const struct mount_report *report, const struct path *root)
+{
+	scoped_text struct text place = { 0 };
+
+	path_describe(report->viewer, root, &place);
+	text_add_octal_escaped(report->out, text_string(&place), " \t\n\\");
+}
+
+static void add_mount(const struct path *root, int id, int parent_id, void *arg)
+{
+	const struct mount_report *report = arg;
+	const struct filesystem *fs = path_inode(root)->fs;
+
+	text_printf(report->out, "%s ", fs->type);
+	add_place(report, root);
+	text_printf(report->out, " %s rw 0 0\n", fs->type);
+}
+
+static void add_mount_info(const struct path *root, int id, int parent_id, void *arg)
+{
+	const struct mount_report *report = arg;
+	const struct filesystem *fs = path_inode(root)->fs;
+
+	text_printf(report->out, "%d %d %u:%u / ", id, parent_id, major(fs->dev), minor(fs->dev));
+	add_place(report, root);
+	text_printf(report->out, " rw - %s %s rw\n", fs->type, fs->type);
+}
+
+static int show_mounts(const struct subject *subject, struct text *out,
+		       void (*add)(const struct path *root, int id, int parent_id, void *arg))
+{
+	struct mount_report report = { subject_task(subject), out };
+
+	if (!report.viewer || !report.viewer->fs)
+		return -EINVAL;
+	vfs_for_each_mount(report.viewer, add, &report);
+	return 0;
+}
+
+int proc_show_mounts(struct task *t, const struct subject *subject, struct text *out)
+{
+	return show_mounts(subject, out, add_mount);
+}
+
+int proc_show_mountinfo(struct task *t, const struct subject *subject, struct text *out)
+{
+	return show_mounts(subject, out, add_mount_info);
+}

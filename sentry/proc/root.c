@@ -1,0 +1,130 @@
+/* sentry/proc/root.c - /proc itself, and its files about the whole system. */
+#include <linux/magic.h>
+
+#include "sentry/boot.h"
+#include "sentry/machine.h"
+#include "sentry/proc/files.h"
+
+#define LOAD_ONE (1UL << SI_LOAD_SHIFT)
+
+/* The processor time of all that the box runs and has waited for. */
+static struct cpu_time box_time(const struct pid_space *pids)
+{
+	struct cpu_time sum = { 0 };
+
+	map_for_each(p, &pids->processes, struct process, link) {
+		struct cpu_time own = process_cpu_time(p);
+
+		sum.user += own.user + p->children_time.user;
+		sum.system += own.system + p->children_time.system;
+	}
+	return sum;
+}
+
+static nanos idle_time(struct cpu_time used)
+{
+	return max(clock_now(CLOCK_BOOTTIME) - (used.user + used.system) / machine_cpu_count(), 0);
+}
+
+static size_t running_count(const struct pid_space *pids)
+{
+	size_t count = 0;
+
+	map_for_each(thread, &pids->tasks, struct task, link)
+		count += task_state_letter(thread) == 'R';
+	return count;
+}
+
+/* The box's time is spread evenly over the processors. */
+static int show_stat(struct task *t, const struct subject *subject, struct text *out)
+{
+	const struct pid_space *pids = t->process->pids;
+	const struct cpu_time used = box_time(pids);
+	const long cpus = machine_cpu_count(), idle = nanos_to_ticks(idle_time(used));
+	const long user = nanos_to_ticks(used.user), system = nanos_to_ticks(used.system);
+
+	text_printf(out, "cpu  %ld 0 %ld %ld 0 0 0 0 0 0\n", user, system, idle * cpus);
+	for (int cpu = 0; cpu < cpus; cpu++)
+		text_printf(out, "cpu%d %ld 0 %ld %ld 0 0 0 0 0 0\n", cpu, user / cpus,
+			    system / cpus, idle);
+	text_printf(out, "intr 0\nctxt 0\nbtime %ld\n",
+		    (clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME)) / SECOND);
+	text_printf(out, "processes %d\nprocs_running %zu\nprocs_blocked 0\nsoftirq 0\n",
+		    pids->last, running_count(pids));
+	return 0;
+}
+
+static int show_uptime(struct task *t, const struct subject *subject, struct text *out)
+{
+	long up = nanos_to_ticks(clock_now(CLOCK_BOOTTIME));
+	long idle = nanos_to_ticks(idle_time(box_time(t->process->pids))) * machine_cpu_count();
+
+	text_printf(out, "%ld.%02ld %ld.%02ld\n", up / TICKS_PER_SECOND, up % TICKS_PER_SECOND,
+		    idle / TICKS_PER_SECOND, idle % TICKS_PER_SECOND);
+	return 0;
+}
+
+static int show_loadavg(struct task *t, const struct subject *subject, struct text *out)
+{
+	const struct pid_space *pids = t->process->pids;
+	const struct sysinfo info = machine_info(pids);
+
+	for (size_t i = 0; i < ARRAY_SIZE(info.loads); i++)
+		text_printf(out, "%lu.%02lu ", info.loads[i] / LOAD_ONE,
+			    info.loads[i] % LOAD_ONE * 100 / LOAD_ONE);
+	text_printf(out, "%zu/%zu %d\n", running_count(pids), pids->tasks.count, pids->last);
+	return 0;
+}
+
+static int show_meminfo(struct task *t, const struct subject *subject, struct text *out)
+{
+	if (machine_read_meminfo(out))
+		return 0;
+
+	const struct sysinfo info = machine_info(t->process->pids);
+	const struct {
+		const char *label;
+		unsigned long units;
+	} rows[] = {
+		{ "MemTotal:", info.totalram },
+		{ "MemFree:", info.freeram },
+		{ "MemAvailable:", info.freeram + info.bufferram },
+		{ "Buffers:", info.bufferram },
+		{ "Cached:", info.sharedram },
+		{ "SwapTotal:", info.totalswap },
+		{ "SwapFree:", info.freeswap },
+		{ "Shmem:", info.sharedram },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		text_printf(out, "%-16s%8lu kB\n", rows[i].label,
+			    rows[i].units * info.mem_unit / KIB);
+	return 0;
+}
+
+static const struct tree_entry root_entries[] = {
+	TREE_TEXT("cmdline", "\n"),
+	TREE_FILE("cpuinfo", proc_show_cpuinfo),
+	TREE_TEXT("filesystems",
+		  "nodev\tsysfs\nnodev\ttmpfs\nnodev\tproc\nnodev\tdevpts\nnodev\toverlay\n"),
+	TREE_FILE("loadavg", show_loadavg),
+	TREE_FILE("meminfo", show_meminfo),
+	TREE_LINK("mounts", "self/mounts"),
+	{ "self", S_IFLNK | 0777, .show = proc_show_self },
+	TREE_FILE("stat", show_stat),
+	TREE_FOLDER("sys", proc_sysctl),
+	{ "thread-self", S_IFLNK | 0777, .show = proc_show_thread_self },
+	TREE_FILE("uptime", show_uptime),
+	TREE_TEXT("version", KERNEL_NAME " version " KERNEL_RELEASE " " KERNEL_VERSION "\n"),
+	/* top and vmstat will not start without it. */
+	TREE_TEXT("vmstat", "pgpgin 0\npgpgout 0\npswpin 0\npswpout 0\npgfault 0\npgmajfault 0\n"),
+	TREE_END,
+};
+
+struct filesystem *procfs_new(void)
+{
+	static const struct tree_entry root = { "", S_IFDIR | 0555, .children = root_entries,
+						.family = &proc_processes };
+
+	return tree_new("proc", PROC_SUPER_MAGIC, &root);
+}
