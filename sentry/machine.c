@@ -9,6 +9,7 @@
 #include "sentry/boot.h"
 
 #define HOST_FILE_MAX_BYTES (32 * MIB)
+#define PEAK_LIFETIME	    (2 * MILLISECOND)
 
 static cpu_set_t usable_cpus;
 /* Kept open, as sysinfo() does not tell how much memory the page cache would give up. */
@@ -48,13 +49,11 @@ cpu_set_t task_cpus(const struct task *t)
 	return CPU_COUNT(&cpus) ? cpus : usable_cpus;
 }
 
-struct sysinfo machine_info(const struct pid_space *pids)
+void machine_info(const struct pid_space *pids, struct sysinfo *info)
 {
-	struct sysinfo info = { 0 };
-
-	sysinfo(&info);
-	info.procs = min(pids->tasks.count, (size_t)USHRT_MAX);
-	return info;
+	memset(info, 0, sizeof(*info)); /* the padding too */
+	sysinfo(info);
+	info->procs = min(pids->tasks.count, (size_t)USHRT_MAX);
 }
 
 static int read_whole(int fd, struct text *out)
@@ -127,4 +126,14 @@ void text_add_cpu_mask(struct text *out, const cpu_set_t *cpus)
 			value |= !!CPU_ISSET(digit * 4 + bit, cpus) << bit;
 		text_printf(out, digit && digit % 8 == 0 ? "%x," : "%x", value);
 	}
+}
+
+uint64_t process_peak_resident(struct process *p)
+{
+	/* Programs that time themselves ask in loops, and each look is a trip to the host side. */
+	if (monotonic_now() - p->peak_resident_time > PEAK_LIFETIME) {
+		p->peak_resident = max(p->peak_resident, process_memory_usage(p).peak_resident);
+		p->peak_resident_time = monotonic_now();
+	}
+	return p->peak_resident;
 }

@@ -29,7 +29,7 @@ cpu_set_t task_cpus(const struct task *t);
 void text_add_cpu_mask(struct text *out, const cpu_set_t *cpus);
 
 /* Memory, load and uptime are the host's; the number of tasks is the box's. */
-struct sysinfo machine_info(const struct pid_space *pids);
+void machine_info(const struct pid_space *pids, struct sysinfo *info);
 /* Adds the host's /proc/meminfo. False if it has none. */
 bool machine_read_meminfo(struct text *out);
 
@@ -39,6 +39,8 @@ struct memory_usage {
 };
 
 struct memory_usage process_memory_usage(struct process *p);
+/* In KiB, and at most a moment old. */
+uint64_t process_peak_resident(struct process *p);
 /* Adds a file of the host's /proc/PID for `p`, or nothing if it has no memory. 0 or an errno. */
 must_check int process_read_host_file(struct process *p, enum host_proc_file file,
 				      struct text *out);

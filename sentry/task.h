@@ -97,6 +97,8 @@ struct process {
 	nanos started;		      /* CLOCK_BOOTTIME */
 	struct cpu_time earlier_time; /* used in spaces that it has left */
 	struct cpu_time children_time;
+	uint64_t peak_resident; /* see process_peak_resident() */
+	nanos peak_resident_time;
 	struct process_timers *timers; /* NULL until the first */
 	bool dumpable;
 	int oom_score_adj;

@@ -67,8 +67,9 @@ static int show_uptime(struct task *t, const struct subject *subject, struct tex
 static int show_loadavg(struct task *t, const struct subject *subject, struct text *out)
 {
 	const struct pid_space *pids = t->process->pids;
-	const struct sysinfo info = machine_info(pids);
+	struct sysinfo info;
 
+	machine_info(pids, &info);
 	for (size_t i = 0; i < ARRAY_SIZE(info.loads); i++)
 		text_printf(out, "%lu.%02lu ", info.loads[i] / LOAD_ONE,
 			    info.loads[i] % LOAD_ONE * 100 / LOAD_ONE);
@@ -78,10 +79,12 @@ static int show_loadavg(struct task *t, const struct subject *subject, struct te
 
 static int show_meminfo(struct task *t, const struct subject *subject, struct text *out)
 {
+	struct sysinfo info;
+
 	if (machine_read_meminfo(out))
 		return 0;
+	machine_info(t->process->pids, &info);
 
-	const struct sysinfo info = machine_info(t->process->pids);
 	const struct {
 		const char *label;
 		unsigned long units;
