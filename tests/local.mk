@@ -50,3 +50,7 @@ test_syscalls_SOURCES += tests/syscalls/names.c
 test_syscalls_SOURCES += tests/syscalls/open.c
 test_syscalls_SOURCES += tests/syscalls/paths.c
 test_syscalls_SOURCES += tests/syscalls/permissions.c
+test_syscalls_SOURCES += tests/syscalls/dev.c
+test_syscalls_SOURCES += tests/syscalls/pty.c tests/syscalls/pty.h
+test_syscalls_SOURCES += tests/syscalls/pty_jobs.c
+test_syscalls_SOURCES += tests/syscalls/pty_line.c
