@@ -3,3 +3,4 @@ dist_doc_DATA += docs/development.md
 dist_doc_DATA += docs/performance.md
 dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/cli.md
+dist_doc_DATA += docs/terminal.md

@@ -54,3 +54,5 @@ test_syscalls_SOURCES += tests/syscalls/dev.c
 test_syscalls_SOURCES += tests/syscalls/pty.c tests/syscalls/pty.h
 test_syscalls_SOURCES += tests/syscalls/pty_jobs.c
 test_syscalls_SOURCES += tests/syscalls/pty_line.c
+test_e2e_SOURCES += tests/e2e/stdio.c
+test_e2e_SOURCES += tests/e2e/terminal.c
