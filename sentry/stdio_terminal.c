@@ -1,6 +1,7 @@
 /* sentry/stdio_terminal.c - the master of the box's first terminal: two pipes to the relay.
  * Neither side is read unless the other has room. When the relay closes either, the terminal
  * hangs up. Host syscalls: read, write, close, poll. */
+#include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -44,17 +45,18 @@ static bool pump_input(struct tty *tty)
 	return true;
 }
 
+/* Each write is atomic and keeps a return with its newline, as the relay may have to drop it. */
 static bool pump_output(struct tty *tty)
 {
-	if (!tty_output_length(tty))
-		return true;
+	for (size_t length; (length = tty_output_length(tty));) {
+		const uint8_t *bytes = tty_queue_front(&tty->output);
 
-	ssize_t written =
-		write(bridge.output.fd, tty_queue_front(&tty->output), tty_output_length(tty));
-
-	if (written < 0)
-		return errno == EAGAIN;
-	tty_output_taken(tty, written);
+		if (length > PIPE_BUF)
+			length = PIPE_BUF - (bytes[PIPE_BUF - 1] == '\r');
+		if (write(bridge.output.fd, bytes, length) < 0)
+			return errno == EAGAIN;
+		tty_output_taken(tty, length);
+	}
 	return true;
 }
 

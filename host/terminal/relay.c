@@ -24,6 +24,8 @@
 static struct streams streams;
 static int channel = -1;
 static bool wanted, ever_raw, output_lost;
+static bool
+	screen_converted; /* what waits to be shown is fit only for a terminal that is not raw */
 
 void relay_reserve_streams(void)
 {
@@ -132,6 +134,8 @@ static void settle_terminal(void)
 		raw_leave();
 		return;
 	}
+	if (screen_converted && streams.screen->length)
+		return;
 	if (ever_raw)
 		wanted = raw_enter(keyboard->user_fd);
 	else
@@ -182,8 +186,10 @@ static void undo_output_processing(struct flow *screen)
 {
 	size_t kept = 0;
 
-	if (raw_active() || (streams.modes.c_oflag & (OPOST | ONLCR)) != (OPOST | ONLCR))
+	if (screen_converted || raw_active() ||
+	    (streams.modes.c_oflag & (OPOST | ONLCR)) != (OPOST | ONLCR))
 		return;
+	screen_converted = true;
 	for (size_t i = 0; i < screen->length; i++) {
 		if (screen->bytes[i] == '\n' && i && screen->bytes[i - 1] == '\r')
 			kept--;
@@ -212,11 +218,17 @@ static void report_failure(struct flow *flow)
 
 static void fill(struct flow *flow)
 {
-	if (flow->length)
-		return;
+	if (flow == streams.screen && !flow->length)
+		screen_converted = false;
 	flow_fill(flow);
+}
+
+static void drain(struct flow *flow)
+{
 	if (flow == streams.screen)
 		undo_output_processing(flow);
+	flow_drain(flow);
+	report_failure(flow);
 }
 
 static bool message_waiting(void)
@@ -238,8 +250,7 @@ static void step(struct flow *flow)
 	/* A password prompt must not overtake the message that turns echo off. */
 	if (flow == streams.screen && was_empty && !wanted && message_waiting())
 		return;
-	flow_drain(flow);
-	report_failure(flow);
+	drain(flow);
 }
 
 int relay_before_poll(struct pollfd fds[RELAY_POLL_COUNT])
@@ -310,8 +321,7 @@ static bool drain_some(struct pollfd fds[RELAY_POLL_COUNT])
 			fill(flow);
 		if (!flow->outward || !flow->length)
 			flow_end(flow, 0);
-		flow_drain(flow);
-		report_failure(flow);
+		drain(flow);
 		fds[i] = flow_poll(flow);
 		if (flow->pipe_fd >= 0 && !flow->length)
 			fds[i] = (struct pollfd){ .fd = flow->user_fd, .events = POLLOUT };
