@@ -6,6 +6,8 @@
 
 #define SMALLEST_RING 512UL
 #define BUDGET	      (1 * GIB)
+/* While more than this is allocated, a ring gives its memory back whenever it runs empty. */
+#define THRIFT (64 * MIB)
 
 static size_t allocated;
 
@@ -84,6 +86,8 @@ void ring_drop(struct ring *ring, size_t length)
 	ring->length -= length;
 	/* Starting over keeps the next write, and its read, to one guest copy each. */
 	ring->start = ring->length ? place(ring, length) : 0;
+	if (!ring->length && allocated > THRIFT)
+		ring_free(ring);
 }
 
 void ring_unwrite(struct ring *ring, size_t length)

@@ -78,26 +78,12 @@ static uint64_t size_limit(const struct task *t)
 	return t ? task_rlimit(t, RLIMIT_FSIZE) : RLIM_INFINITY;
 }
 
-static int drop_set_id(struct task *t, struct inode *inode)
-{
-	struct attr to = inode->attr;
-
-	if (!(to.mode & (S_ISUID | S_ISGID)) || !t || creds_capable(task_creds(t), CAP_FSETID))
-		return 0;
-	to.mode &= ~S_ISUID;
-	if (to.mode & S_IXGRP || !creds_in_group(task_creds(t), to.gid))
-		to.mode &= ~S_ISGID;
-	if (to.mode == inode->attr.mode || !inode->ops->set_attr)
-		return 0;
-	return inode->ops->set_attr(t, inode, ATTR_MODE, &to);
-}
-
 static ssize_t write_regular(struct file *file, struct io *io, off_t *position, int flags)
 {
 	struct task *t = io->task;
 	struct inode *inode = file->inode;
 	uint64_t limit = min(size_limit(t), (uint64_t)INT64_MAX);
-	int err = drop_set_id(t, inode);
+	int err = inode_clear_setid(t, inode);
 
 	if (err)
 		return err;
@@ -219,7 +205,7 @@ long file_allocate(struct task *t, struct file *file, int mode, off_t offset, of
 		return -EFBIG;
 	}
 
-	int err = drop_set_id(t, file->inode);
+	int err = inode_clear_setid(t, file->inode);
 
 	return err ? err : file->ops->allocate(t, file, mode, offset, length);
 }
