@@ -4,3 +4,4 @@ dist_doc_DATA += docs/performance.md
 dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/cli.md
 dist_doc_DATA += docs/terminal.md
+dist_doc_DATA += docs/review.md

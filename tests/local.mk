@@ -6,7 +6,7 @@ EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
 test_unit_LDADD = $(START_GROUP) libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
 test_unit_LDADD += $(XXHASH_LIBS) $(SECCOMP_LIBS) $(ZYDIS_LIBS) $(GIT2_LIBS) $(CHECK_LIBS)
-test_unit_SOURCES = $(HARNESS)
+test_unit_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
 
 test_syscalls_CFLAGS = $(AM_CFLAGS) -pthread
 test_syscalls_LDADD = $(CHECK_LIBS)
@@ -56,3 +56,8 @@ test_syscalls_SOURCES += tests/syscalls/pty_jobs.c
 test_syscalls_SOURCES += tests/syscalls/pty_line.c
 test_e2e_SOURCES += tests/e2e/stdio.c
 test_e2e_SOURCES += tests/e2e/terminal.c
+test_unit_SOURCES += tests/unit/changes.c
+test_unit_SOURCES += tests/unit/held_paths.c
+test_e2e_SOURCES += tests/e2e/apply.c tests/e2e/review.h
+test_e2e_SOURCES += tests/e2e/diff.c
+test_e2e_SOURCES += tests/e2e/stale.c

@@ -191,9 +191,7 @@ static void find_own_folders(struct changes *changes)
 	const char *folders[] = { state_folder(), cache_folder(), config_folder() };
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		scoped_free char *real = folders[i] ? realpath(folders[i], NULL) : NULL;
-		const char *path =
-			folders[i] ? path_in_workspace(changes->box, real ?: folders[i]) : NULL;
+		const char *path = folders[i] ? path_in_workspace(changes->box, folders[i]) : NULL;
 
 		if (path && path[0])
 			names_add(&changes->own_folders, path);
@@ -245,6 +243,8 @@ static void take_origin(struct changes *changes, struct change *change)
 		give_up_on(changes, change, strerror(-error));
 	} else if (same_type) {
 		change->size = file.st_size;
+		if (time_equal(change->mtime, origin->stamp.mtime))
+			change->mtime = file.st_mtim;
 		if (same_mode && change_in_place(change))
 			change->mode = file.st_mode;
 	} else if (S_ISREG(change->mode) && same_mode && change_in_place(change)) {

@@ -62,7 +62,7 @@ static int tidy_file(struct walk *walk, struct store_entry *entry, const char *p
 	    beneath_stat(&walk->host, path + 1, &file))
 		return 0;
 	/* A file that was there all along, but not for the box to see. */
-	if (!covers->mode && !time_after(file.st_ctim, covers->taken))
+	if (!covers->mode && !time_after(file.st_ctim, folder->stamp.taken))
 		return 0;
 
 	struct store_stamp host = store_stamp_of(&file, covers->taken);

@@ -141,6 +141,7 @@ static int copy_in(struct changes *changes, struct change *change)
 
 		if (error)
 			return error;
+		node->attr.mtime = change->mtime;
 		node->attr.ino = 0; /* the host's file may show again beside it */
 		store_touch(changes->store, node);
 	}
@@ -210,7 +211,7 @@ static int anchor(struct settler *settler, struct change *folder)
 
 	/* It must not pass for a leftover of a folder that the host has removed. */
 	if (!error && S_ISDIR(folder->entry->covers.mode) && !S_ISDIR(folder->host.mode))
-		set_entry(changes, folder, (struct store_stamp){ .taken = folder->seen });
+		set_entry(changes, folder, (struct store_stamp){ 0 });
 	return error;
 }
 
