@@ -32,6 +32,7 @@ libhost_a_SOURCES += host/terminal/raw.c host/terminal/raw.h
 libhost_a_SOURCES += host/terminal/relay.c
 libhost_a_SOURCES += host/terminal/streams.c host/terminal/streams.h
 libhost_a_SOURCES += host/review/beneath.c host/review/beneath.h
+libhost_a_SOURCES += host/review/change.c host/review/change.h
 libhost_a_SOURCES += host/review/changes.c host/review/changes.h
 libhost_a_SOURCES += host/review/content.c host/review/content.h
 libhost_a_SOURCES += host/review/gitconfig.c host/review/gitconfig.h

@@ -1,8 +1,8 @@
 /* host/review/apply.c - `turret apply`.
  *
- * The store is first made independent of the host, and synced. Then the host is written, and synced.
- * Only then do copies leave the store. So wherever an apply stops, the box has all that the host
- * lacks, and the next one finds what was written to be no longer a change. */
+ * First the store is made independent of the host, then the host is written, and only then do
+ * copies leave the store, with a sync after each step. So wherever an apply stops, the box has all
+ * that the host lacks, and the next one finds what was written to be no longer a change. */
 #include <errno.h>
 #include <string.h>
 #include <sys/file.h>

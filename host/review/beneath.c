@@ -74,17 +74,17 @@ void beneath_free(struct beneath *root)
 int beneath_parent(struct beneath *root, const char *path, const char **name)
 {
 	struct text *last = &root->last_path; /* ends with a slash */
+	const char *slash = strrchr(path, '/');
 
+	*name = slash ? slash + 1 : path[0] ? path : ".";
 	if (strncmp(path, text_string(last), last->length))
 		beneath_forget(root);
 	for (const char *at = path + last->length;; at = path + last->length) {
 		int folder = root->last_fd < 0 ? root->root_fd : root->last_fd;
 		size_t length = strcspn(at, "/");
 
-		if (!at[length]) {
-			*name = length ? at : ".";
+		if (!at[length])
 			return folder;
-		}
 
 		scoped_free char *step = string_format("%.*s", (int)length, at);
 		int fd = openat(folder, step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -162,8 +162,9 @@ static bool box_explains(struct changes *changes, const struct change *index,
 
 	if (host && host_touched(changes, index, host_object))
 		return false;
-	return (box && change_find(git, box_object)) ||
-	       change_find(git->parent, (box ?: host)->name.bytes);
+	if (box)
+		return change_find(git, box_object) || change_find(git->parent, box->name.bytes);
+	return host && change_find(git->parent, host->name.bytes);
 }
 
 struct verdict {

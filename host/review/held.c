@@ -77,7 +77,7 @@ static void cut_last_name(struct text *path)
 }
 
 /* Follows `target` from the folder `at`, and leaves in `at` where it ends. A ".." is believed only
- * at the start of a target: after a name, where it leads depends on what that name later becomes. */
+ * at the start of a target: after a name, its meaning depends on what that name becomes. */
 static const char *follow(struct changes *changes, struct text *at, const char *target, int *hops)
 {
 	scoped_free char *copy = NULL;

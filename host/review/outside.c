@@ -1,6 +1,6 @@
 /* host/review/outside.c - only the stamps tell which of these paths show the host at all: the home
- * folder, for one, is made up, and the host's files there have nothing to do with the box's. Nothing
- * read here leaves the process, and only files that everybody may read are opened. */
+ * folder, for one, is made up, and the host's files there have nothing to do with the box's.
+ * Nothing read here leaves the process, and only files that everybody may read are opened. */
 #include "host/review/outside.h"
 
 #include <limits.h>

@@ -170,8 +170,8 @@ static int pin(struct settler *settler, struct change *change)
 		else
 			set_entry(changes, change, covered(change));
 	}
-	if (error || !change->source || change_in_place(change) || S_ISDIR(change->mode) ||
-	    change->problem)
+	if (error || !change->node || !change->source || change_in_place(change) ||
+	    S_ISDIR(change->mode) || change->problem)
 		return error;
 	return copy_in(changes, change);
 }
@@ -326,10 +326,12 @@ static int restamp_folder(struct changes *changes, struct change *folder)
 
 	if (error || !S_ISDIR(host.st_mode))
 		return 0;
-	if (!S_ISDIR(folder->mode))
-		return folder->entry->covers.ctime.tv_sec || folder->host_changed
-			       ? 0
-			       : restamp(changes, folder, stamp);
+	if (!is_open_folder(folder)) {
+		bool applying = !folder->entry->covers.ctime.tv_sec;
+
+		return applying && !change_has_conflict(folder) ? restamp(changes, folder, stamp)
+								: 0;
+	}
 	folder->same_but_marks = false;
 	if (!folder->differs)
 		folder->mode = host.st_mode;

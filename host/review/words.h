@@ -5,8 +5,8 @@
 #include "host/box/box.h"
 
 /* The absolute path that `word` means, without "." and "..", and with no link followed. A relative
- * one starts at the current folder, but at the workspace if the current folder lies outside that and the
- * path does not lead into it. The caller frees it. */
+ * one starts at the current folder; if both that and the result lie outside the workspace, it
+ * starts at the workspace. The caller frees it. */
 char *word_to_path(const struct box *box, const char *word);
 
 /* Adds a space and a shell word for `path`, which is absolute or starts at the workspace. The word

@@ -281,7 +281,7 @@ int write_changes(struct changes *changes, struct change **failed)
 {
 	struct writer writer = { .changes = changes, .host = &changes->workspace };
 
-	for (struct change *at = changes->root; at; at = change_next(at, true)) {
+	for (struct change *at = changes->root; (at = change_next(at, true));) {
 		if (at->node && S_ISREG(at->mode) && !at->differs && !at->held_by && !at->in_git)
 			at->node->user = at;
 	}
