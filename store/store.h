@@ -14,6 +14,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/map.h"
 #include "store/fd_cache.h"
