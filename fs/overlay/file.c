@@ -83,8 +83,18 @@ static ssize_t write_chunk(struct overlay_inode *inode, struct io *io, off_t off
 		got > 0 ? store_write(store_of(inode), inode->node, bounce, got, offset) : got;
 
 	if (put > 0) {
+		struct attr *attr = &inode->vfs.attr;
+		bool dense = inode->blocks_known && offset <= attr->size &&
+			     attr->blocks * S_BLKSIZE >= (uint64_t)attr->size;
+		uint64_t blocks = max(attr->blocks, page_up(offset + put) / S_BLKSIZE);
+
 		io_skip(io, put);
 		inode_modified(inode);
+		/* Without holes there is no need to ask the host after every write. */
+		if (dense) {
+			attr->blocks = blocks;
+			inode->blocks_known = true;
+		}
 	}
 	return put;
 }

@@ -253,10 +253,6 @@ int overlay_link(struct task *t, struct inode *dir, const char *name, struct ino
 {
 	struct overlay_inode *folder = overlay_inode(dir);
 	struct overlay_inode *inode = overlay_inode(vfs);
-
-	if (vfs->read_only)
-		return -EXDEV;
-
 	int err = copy_up_for(inode, folder) ?: store_prepare(store_of(folder), STORE_GROW);
 
 	if (err)

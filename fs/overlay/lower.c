@@ -11,7 +11,6 @@
 
 /* A file that is opened this soon after its lookup is taken to be the one that was looked up. */
 #define JUST_CHECKED (2 * MILLISECOND)
-#define INO_MASK     ((1ULL << INO_TAG_SHIFT) - 1)
 
 /* What a name leads to. */
 struct finding {
@@ -19,12 +18,6 @@ struct finding {
 	unsigned flags;
 	bool on_host;
 };
-
-/* The entry that says what is at `place`, if any does. */
-static const struct view_entry *entry_at(const struct place *place)
-{
-	return place && place->entry && place->entry->kind != VIEW_HIDDEN ? place->entry : NULL;
-}
 
 static bool visible(const struct stat *host, unsigned flags)
 {
@@ -76,7 +69,7 @@ static int probe(struct lower *folder, const char *name, const struct place *pla
 	bool leads_on = place && place->needed && !list_empty(&place->children);
 	int err = -ENOENT;
 
-	if (entry_at(place))
+	if (place_entry(place))
 		err = probe_entry(place->entry, found);
 	else if (folder && folder->on_host && !(place && place->entry))
 		err = probe_host(folder, name, found);
@@ -297,122 +290,6 @@ void lower_refresh(struct lower *lower)
 		cached_fd_close(&lower->fd);
 }
 
-/* Attributes */
-
-/* A device's tag depends on the others only if two want the same one. */
-static uint64_t device_tag(struct lower_layer *layer, dev_t dev)
-{
-	const size_t others = ARRAY_SIZE(layer->devices) - 1;
-	size_t first = hash_number(dev) % others;
-
-	if (dev == layer->devices[0])
-		return 0;
-	for (size_t i = 0; i < others; i++) {
-		size_t tag = 1 + (first + i) % others;
-
-		if (!layer->devices[tag])
-			layer->devices[tag] = dev;
-		if (layer->devices[tag] == dev)
-			return tag;
-	}
-	return 1 + first;
-}
-
-static uint64_t host_ino(struct lower_layer *layer, dev_t dev, uint64_t ino)
-{
-	uint64_t tag = device_tag(layer, dev);
-
-	if (!tag)
-		return ino;
-	return tag << INO_TAG_SHIFT | ((ino > INO_MASK ? hash_number(ino) : ino) & INO_MASK);
-}
-
-static uint64_t made_up_ino(const struct lower *folder, const char *name)
-{
-	uint64_t hash = hash_bytes(name, strlen(name), 0);
-
-	for (; folder; folder = folder->parent)
-		hash = hash_bytes(folder->name, strlen(folder->name), hash);
-	return INO_TAG_MADE_UP << INO_TAG_SHIFT | (hash & INO_MASK);
-}
-
-bool lower_uid_mapped(const struct lower *lower)
-{
-	return lower->flags & VIEW_OWNED &&
-	       (!lower->on_host || lower->stat.st_uid == lower->layer->boot->host_uid);
-}
-
-bool lower_gid_mapped(const struct lower *lower)
-{
-	return lower->flags & VIEW_OWNED &&
-	       (!lower->on_host || lower->stat.st_gid == lower->layer->boot->host_gid);
-}
-
-/* Too high a count does no harm; too low a one makes find(1) skip folders. */
-static uint32_t link_count(const struct lower *lower)
-{
-	uint32_t count = lower->stat.st_nlink;
-
-	if (!lower->place || !S_ISDIR(lower->stat.st_mode) || count < 2)
-		return count;
-	list_for_each(child, &lower->place->children, struct place, sibling) {
-		const struct view_entry *entry = entry_at(child);
-
-		count += child->needed &&
-			 !(entry && (entry->kind == VIEW_FILE || entry->kind == VIEW_LINK));
-	}
-	return count;
-}
-
-/* `rdev` stays 0, which is no device: a host's device node is only a name. */
-struct attr lower_attr(const struct lower *lower)
-{
-	struct lower_layer *layer = lower->layer;
-	const struct stat *stat = &lower->stat;
-	struct attr attr = {
-		.mode = stat->st_mode,
-		.nlink = link_count(lower),
-		.uid = lower_uid_mapped(lower) ? layer->boot->uid : stat->st_uid,
-		.gid = lower_gid_mapped(lower) ? layer->boot->gid : stat->st_gid,
-		.size = stat->st_size,
-		.blocks = stat->st_blocks,
-		.atime = stat->st_atim,
-		.mtime = stat->st_mtim,
-		.ctime = stat->st_ctim,
-	};
-
-	if (lower->on_host) {
-		attr.ino = host_ino(layer, stat->st_dev, stat->st_ino);
-	} else {
-		attr.ino = made_up_ino(lower->parent, lower->name);
-		attr.blocks = page_up(stat->st_size) / S_BLKSIZE;
-		attr.atime = attr.mtime = attr.ctime = layer->started;
-	}
-	return attr;
-}
-
-struct store_stamp lower_stamp(const struct lower *lower)
-{
-	nanos age = monotonic_now() - lower->checked;
-
-	return store_stamp_of(&lower->stat,
-			      nanos_to_timespec(max(clock_now(CLOCK_REALTIME) - age, 0)));
-}
-
-char *lower_path(const struct lower *lower)
-{
-	char *path = alloc_zeroed(lower->path_length + 2);
-
-	path[0] = '/';
-	for (; lower->parent; lower = lower->parent) {
-		char *slash = path + lower->parent->path_length;
-
-		*slash = '/';
-		memcpy(slash + 1, lower->name, strlen(lower->name));
-	}
-	return path;
-}
-
 /* Content */
 
 /* The name may have come to mean something else since it was looked up. */
@@ -463,7 +340,7 @@ int lower_fd(struct lower *lower)
 {
 	if (!lower->on_host)
 		return -ESTALE;
-	if (entry_at(lower->place))
+	if (place_entry(lower->place))
 		return lower->place->entry->fd;
 
 	int fd = cached_fd_use(&lower->fd);
@@ -548,8 +425,8 @@ static void add_probed(struct lower *folder, const char *name, const struct plac
 	if (probe(folder, name, place, &found))
 		return;
 	add_item(folder, name,
-		 found.on_host ? host_ino(folder->layer, found.stat.st_dev, found.stat.st_ino)
-			       : made_up_ino(folder, name),
+		 found.on_host ? ino_of_host(folder->layer, found.stat.st_dev, found.stat.st_ino)
+			       : ino_made_up(folder, name),
 		 IFTODT(found.stat.st_mode));
 }
 
@@ -562,7 +439,7 @@ static void add_host_item(struct lower *folder, const struct dirent64 *item)
 	if (folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK)
 		add_probed(folder, name, NULL);
 	else
-		add_item(folder, name, host_ino(folder->layer, folder->stat.st_dev, item->d_ino),
+		add_item(folder, name, ino_of_host(folder->layer, folder->stat.st_dev, item->d_ino),
 			 item->d_type);
 }
 
@@ -575,7 +452,7 @@ static int list_host(struct lower *folder)
 	if (fd < 0)
 		return fd == -ESTALE ? 0 : fd;
 
-	bool rewind = folder->in_use || entry_at(folder->place);
+	bool rewind = folder->in_use || place_entry(folder->place);
 
 	folder->in_use = true;
 	if (!rewind || !lseek(fd, 0, SEEK_SET)) {

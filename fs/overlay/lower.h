@@ -79,6 +79,8 @@ void lower_refresh(struct lower *lower);
 /* The same at once, through an open descriptor. */
 must_check int lower_restat(struct lower *lower, int fd);
 /* As the guest sees them. */
+uint64_t ino_of_host(struct lower_layer *layer, dev_t dev, uint64_t ino);
+uint64_t ino_made_up(const struct lower *folder, const char *name);
 struct attr lower_attr(const struct lower *lower);
 /* Whether its owner, and its group, stand for the box's user. */
 bool lower_uid_mapped(const struct lower *lower);

@@ -16,3 +16,9 @@ struct place {
 struct place *view_build(const struct boot *boot);
 /* NULL if there is none, or if `place` is NULL. */
 struct place *place_child(const struct place *place, const char *name);
+
+/* The entry that puts something at `place`, or NULL. Takes NULL. */
+static inline const struct view_entry *place_entry(const struct place *place)
+{
+	return place && place->entry && place->entry->kind != VIEW_HIDDEN ? place->entry : NULL;
+}
