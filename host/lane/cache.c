@@ -2,57 +2,29 @@
  * from 3 up are the files; it has nothing else of the user's. */
 #include "host/lane/cache.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "host/box/folders.h"
 
 #define FIRST_FILE_FD	3
 #define FILE_MAX_BYTES	(2 * GIB)
 #define FIRST_DELAY	(50 * MILLISECOND)
 #define DELAY_DOUBLINGS 10U
 
-static char *cache_path(void)
-{
-	const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-
-	if (base && base[0] == '/')
-		return string_format("%s/turret/lane", base);
-	if (home && home[0] == '/')
-		return string_format("%s/.cache/turret/lane", home);
-	return NULL;
-}
-
-static void make_folders(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-	mkdir(path, 0700);
-}
-
 static int open_folder(void)
 {
-	const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-	scoped_free char *path = cache_path();
-	struct stat status;
-
-	if (!path)
+	if (!cache_folder())
 		return -1;
 
-	scoped_fd int fd = open(path, flags);
+	scoped_free char *path = path_join(cache_folder(), "lane");
+	scoped_fd int fd = folder_open_or_make(path);
+	struct stat status;
 
-	if (fd < 0 && errno == ENOENT) {
-		make_folders(path);
-		fd = open(path, flags);
-	}
 	/* Entries are code that every box runs, so nobody else may be able to write them. */
 	if (fd < 0 || fstat(fd, &status) || status.st_uid != geteuid() || (status.st_mode & 022))
 		return -1;
