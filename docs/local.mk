@@ -5,3 +5,4 @@ dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/cli.md
 dist_doc_DATA += docs/terminal.md
 dist_doc_DATA += docs/review.md
+dist_doc_DATA += docs/files.md

@@ -65,12 +65,13 @@ static int probe_host(struct lower *folder, const char *name, struct finding *fo
 static int probe(struct lower *folder, const char *name, const struct place *place,
 		 struct finding *found)
 {
+	const struct view_entry *entry = place_entry(place);
 	unsigned inherited = folder ? folder->flags : 0;
 	bool leads_on = place && place->needed && !list_empty(&place->children);
 	int err = -ENOENT;
 
-	if (place_entry(place))
-		err = probe_entry(place->entry, found);
+	if (entry)
+		err = probe_entry(entry, found);
 	else if (folder && folder->on_host && !(place && place->entry))
 		err = probe_host(folder, name, found);
 
