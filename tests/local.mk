@@ -85,3 +85,5 @@ test_syscalls_SOURCES += tests/syscalls/system.c
 test_syscalls_SOURCES += tests/syscalls/time.c
 test_syscalls_SOURCES += tests/syscalls/timers.c
 test_e2e_SOURCES += tests/e2e/overlay.c
+test_e2e_SOURCES += tests/e2e/lane.c
+test_e2e_SOURCES += tests/e2e/machine.c

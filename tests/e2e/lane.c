@@ -1,0 +1,121 @@
+/* The cache of rewritten text, through a program that tells whether its own call site is patched. */
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "tests/harness/shell.h"
+
+#define CACHE "\"$XDG_CACHE_HOME\"/turret/lane"
+/* The rewriter skips a file that is younger. */
+#define SETTLE_SECONDS 3
+
+static const char probe_source[] =
+	"#include <stdio.h>\n"
+	"#include <unistd.h>\n"
+	"__asm__(\".type site, @function; site: mov $39, %eax; syscall; ret; .size site, 8\");\n"
+	"int site(void);\n"
+	"int main(void)\n"
+	"{\n"
+	"	printf(\"%s %s\", VERSION, *(unsigned char *)site == 0xb8 ? \"plain\" : \"patched\");\n"
+	"	return site() != getpid();\n"
+	"}\n";
+
+static void build_probe(const char *version, const char *flags)
+{
+	test_write_file("probe.c", probe_source);
+	shell_ok("gcc %s -DVERSION='\"%s\"' -o built probe.c && cat built >probe && chmod +x probe",
+		 flags, version);
+}
+
+/* Runs a command in a box, and then waits for the rewriter that it leaves behind. */
+static char *run(const char *arguments)
+{
+	ck_assert_ok(prctl(PR_SET_CHILD_SUBREAPER, 1));
+
+	struct shell_result result = shell("turret run --rm %s", arguments);
+
+	while (wait(NULL) > 0)
+		continue;
+	ck_assert_str_eq(result.err, "");
+	ck_assert_int_eq(result.status, 0);
+	return result.out;
+}
+
+#define ck_assert_probe(expected)                  \
+	do {                                       \
+		const char *said = run("./probe"); \
+		ck_assert_str_eq(said, expected);  \
+	} while (0)
+
+static void warm_probe(const char *flags)
+{
+	build_probe("1", flags);
+	sleep(SETTLE_SECONDS);
+	ck_assert_probe("1 plain");
+	ck_assert_probe("1 patched");
+}
+
+TEST(the_shortest_run_fills_the_cache)
+{
+	run("--lane off /bin/true");
+	shell_ok("test ! -e " CACHE);
+	run("/bin/true");
+	ck_assert_output("700\n", "stat -c %%a " CACHE);
+
+	const char *list = "cd " CACHE " && find . -type f -printf '%f %i %s\\n' | sort";
+	const char *entries = shell_ok("%s", list);
+
+	shell_ok("find " CACHE " -size +500k | grep -q v1-");
+	run("/bin/true");
+	ck_assert_output(entries, "%s", list);
+}
+
+TEST(a_changed_file_gets_a_new_entry)
+{
+	warm_probe("-static");
+	ck_assert_str_eq(run("--lane off ./probe"), "1 plain");
+	build_probe("2", "-static");
+	ck_assert_probe("2 plain");
+	sleep(SETTLE_SECONDS);
+	run("./probe");
+	ck_assert_probe("2 patched");
+	ck_assert_str_eq(run("sh -c 'echo >>probe; ./probe; rm probe; cp built probe'"), "2 plain");
+}
+
+TEST(a_damaged_entry_is_passed_over_and_replaced)
+{
+	const char *damages[] = { "truncate -s 0", "truncate -s 8192", "shred -n 1 -s 64" };
+
+	warm_probe("-pie");
+	for (size_t i = 0; i < sizeof(damages) / sizeof(damages[0]); i++) {
+		shell_ok("%s " CACHE "/v1-*", damages[i]);
+		ck_assert_probe("1 plain");
+		ck_assert_probe("1 patched");
+	}
+}
+
+TEST(a_cache_that_cannot_be_used_does_no_harm)
+{
+	shell_ok("mkdir -p " CACHE " && chmod 777 " CACHE);
+	ck_assert_str_eq(run("echo shared"), "shared\n");
+	ck_assert_output("", "ls -A " CACHE);
+	shell_ok("chmod 500 " CACHE);
+	ck_assert_str_eq(run("echo unwritable"), "unwritable\n");
+	shell_ok("rm -r " CACHE " && touch " CACHE);
+	ck_assert_str_eq(run("echo a file"), "a file\n");
+}
+
+TEST(reading_and_mapping_as_data_give_the_original_bytes)
+{
+	test_write_file(
+		"sums.py",
+		"import hashlib, mmap\n"
+		"path = next(l for l in open('/proc/self/maps') if '/libc.so' in l).split()[-1]\n"
+		"with open(path, 'rb') as f:\n"
+		"    for data in f.read(), mmap.mmap(f.fileno(), 0, access=mmap.ACCESS_COPY):\n"
+		"        print(hashlib.sha256(data).hexdigest())\n");
+	run("/bin/true");
+
+	const char *inside = run("python3 sums.py");
+
+	ck_assert_output(inside, "python3 sums.py");
+}
