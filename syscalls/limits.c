@@ -34,6 +34,17 @@ static bool may_reach_limits(const struct task *t, const struct process *p)
 		all_are(process_creds(p)->gid, t->creds->gid.real));
 }
 
+/* By any of its threads; a zombie too. */
+static struct process *process_named(struct task *t, pid_t pid)
+{
+	if (!pid)
+		return t->process;
+
+	const struct task *thread = task_find(t->process->pids, pid);
+
+	return thread ? thread->process : process_find(t->process->pids, pid);
+}
+
 long sys_getrlimit(struct task *t, const struct syscall_args *args)
 {
 	const unsigned resource = arg_uint(args, 0);
@@ -58,9 +69,7 @@ long sys_prlimit64(struct task *t, const struct syscall_args *args)
 {
 	const unsigned resource = arg_uint(args, 1);
 	const guest_addr new_address = arg_addr(args, 2), old_address = arg_addr(args, 3);
-	const struct task *thread = task_named(t, arg_int(args, 0));
-	struct process *p =
-		thread ? thread->process : process_find(t->process->pids, arg_int(args, 0));
+	struct process *p = process_named(t, arg_int(args, 0));
 	struct rlimit limit;
 
 	if (new_address.raw && copy_from_guest(t, &limit, new_address, sizeof(limit)))

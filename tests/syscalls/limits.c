@@ -43,8 +43,8 @@ TEST(a_child_inherits_limits_and_can_be_given_others)
 
 	pid_t child = ck_assert_ok(fork());
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	ck_assert_ok(prlimit(child, RLIMIT_LOCKS, &(struct rlimit){ 1, 2 }, &limit));
 	ck_assert_uint_eq(limit.rlim_cur, 10);
 	ck_assert_ok(prlimit(child, RLIMIT_LOCKS, NULL, &limit));
