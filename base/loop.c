@@ -3,6 +3,7 @@
 #include "base/loop.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <stdatomic.h>
@@ -14,10 +15,12 @@
 #include "base/alloc.h"
 
 enum { UNLOCKED, LOCKED, CONTENDED };
-enum { LOCK_SPINS = 200, EVENT_BATCH = 32 };
+enum { LOCK_SPINS = 200, EVENT_BATCH = 32, WAKE_BATCH = 16 };
 
 static _Atomic uint32_t lock_word;
 static struct list queued_work;
+static uint32_t *words_to_wake[WAKE_BATCH];
+static size_t wake_count;
 
 static struct timer **heap; /* heap[1] is the soonest */
 static size_t heap_count, heap_capacity;
@@ -43,10 +46,26 @@ void kernel_lock(void)
 		syscall(SYS_futex, &lock_word, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
 }
 
+void futex_wake_after_unlock(uint32_t *word)
+{
+	if (wake_count < WAKE_BATCH)
+		words_to_wake[wake_count++] = word;
+	else
+		syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
 static void release_lock(void)
 {
+	uint32_t *words[WAKE_BATCH];
+	size_t count = wake_count;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = words_to_wake[i];
+	wake_count = 0;
 	if (atomic_exchange(&lock_word, UNLOCKED) == CONTENDED)
 		syscall(SYS_futex, &lock_word, FUTEX_WAKE_PRIVATE, 1);
+	for (size_t i = 0; i < count; i++)
+		syscall(SYS_futex, words[i], FUTEX_WAKE, INT_MAX);
 }
 
 void kernel_unlock(void)

@@ -11,6 +11,10 @@ void kernel_lock(void);
 /* Runs all queued work, then lets go. */
 void kernel_unlock(void);
 
+/* Wakes a thread that waits on a word of shared memory. It could take this thread's processor, so
+ * that is put off until the lock is free. */
+void futex_wake_after_unlock(uint32_t *word);
+
 /* Bracket slow host I/O in a handler. In between, touch no kernel state and no guest memory;
  * afterwards anything may have changed but the objects that you hold a reference to. */
 void host_io_begin(void);

@@ -31,10 +31,10 @@ int message_send(int channel, struct message message, int fd)
 	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
-int message_receive(int channel, struct message *message, int *fd, bool wait)
+int packet_receive(int channel, void *bytes, size_t size, int *fd, bool wait)
 {
 	union one_fd control = { .space = { 0 } };
-	struct iovec body = { message, sizeof(*message) };
+	struct iovec body = { bytes, size };
 	struct msghdr packet = {
 		.msg_iov = &body,
 		.msg_iovlen = 1,
@@ -53,10 +53,15 @@ int message_receive(int channel, struct message *message, int *fd, bool wait)
 		return -errno;
 	if (packet.msg_controllen >= ONE_FD_LENGTH && control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-	if (length == sizeof(*message) && !(packet.msg_flags & MSG_TRUNC))
+	if ((size_t)length == size && !(packet.msg_flags & MSG_TRUNC))
 		return 0;
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
 	return length ? -EPROTO : -EPIPE;
+}
+
+int message_receive(int channel, struct message *message, int *fd, bool wait)
+{
+	return packet_receive(channel, message, sizeof(*message), fd, wait);
 }

@@ -31,3 +31,5 @@ int message_send(int channel, struct message message, int fd);
 /* Returns 0, -EPIPE once the peer is gone, -EPROTO for a malformed packet, or -EAGAIN if `wait`
  * is false and there is none. The caller owns `*fd`, which is -1 if none came. */
 must_check int message_receive(int channel, struct message *message, int *fd, bool wait);
+/* The same for any packet of a known size. */
+must_check int packet_receive(int channel, void *bytes, size_t size, int *fd, bool wait);

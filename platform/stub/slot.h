@@ -121,7 +121,7 @@ _Static_assert(offsetof(struct slot, reply.interrupt) == SLOT_INTERRUPT, "entry.
  * first ring. */
 #define DOORBELL_FD 0x7fffffffU
 
-/* The first stub's only request before the filters are up, in the first slot's data. */
+/* What the first stub sends along with the listener, before any guest has run. */
 struct stub_facts {
 	uint64_t vdso, vdso_start, vdso_end;
 	uint64_t stack_top, mmap_top;

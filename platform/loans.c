@@ -1,0 +1,99 @@
+/* platform/loans.c - host descriptors lent to guests, to map files with.
+ * All guests share one host descriptor table, which holds nothing else. A read-only descriptor of
+ * an unchanged host file stays there, so that the next process to map libc needs no loan; any
+ * other is closed by the stub as soon as it is mapped. */
+#include <errno.h>
+
+#include "platform/context.h"
+
+#define KEPT_MAX 128
+
+struct loan {
+	uint64_t file_id;
+	unsigned users;
+	bool kept;
+	struct map_link link; /* in `kept` */
+	struct list idle_link;
+};
+
+static struct loan loans[STUB_FD_LIMIT];
+static unsigned loans_ever_used;
+static struct map kept;
+static struct list idle_kept, vacant;
+
+static int guest_fd(const struct loan *loan)
+{
+	return (int)(loan - loans);
+}
+
+/* A new loan replaces whatever its number holds. */
+static struct loan *find_vacant(bool keep)
+{
+	struct loan *loan = list_first(&idle_kept, struct loan, idle_link);
+
+	if (loan && keep && kept.count >= KEPT_MAX) {
+		map_remove(&kept, &loan->link);
+		loan->kept = false;
+		return loan;
+	}
+	loan = list_first(&vacant, struct loan, idle_link);
+	if (!loan && loans_ever_used < STUB_FD_LIMIT)
+		loan = &loans[loans_ever_used++];
+	return loan;
+}
+
+static int use(struct context *context, struct loan *loan)
+{
+	loan->users++;
+	list_remove(&loan->idle_link);
+	context->loans[context->loan_count++] = loan;
+	return guest_fd(loan);
+}
+
+int loan_take(struct context *context, int host_fd, uint64_t file_id, bool keep)
+{
+	for (unsigned i = 0; i < context->loan_count; i++) {
+		if (context->loans[i]->file_id == file_id)
+			return guest_fd(context->loans[i]);
+	}
+	if (context->loan_count == LOANS_PER_CONTEXT)
+		return -ENOMEM;
+
+	struct loan *loan = keep ? map_find(&kept, hash_number(file_id), struct loan, link) : NULL;
+
+	if (loan)
+		return use(context, loan);
+	loan = find_vacant(keep);
+	if (!loan)
+		return -ENOMEM;
+	if (install_guest_fd(host_fd, guest_fd(loan))) {
+		list_remove(&loan->idle_link);
+		list_prepend(&vacant, &loan->idle_link);
+		return -ENOMEM;
+	}
+	loan->file_id = file_id;
+	loan->kept = keep;
+	if (keep)
+		map_insert(&kept, &loan->link, hash_number(file_id));
+	return use(context, loan);
+}
+
+void loans_order_closing(struct context *context)
+{
+	for (unsigned i = 0; i < context->loan_count; i++) {
+		const struct loan *loan = context->loans[i];
+
+		if (!loan->kept)
+			order_add(context, (struct order){ ORDER_CLOSE, { guest_fd(loan) } });
+	}
+}
+
+void loans_end(struct context *context)
+{
+	while (context->loan_count) {
+		struct loan *loan = context->loans[--context->loan_count];
+
+		if (!--loan->users)
+			list_append(loan->kept ? &idle_kept : &vacant, &loan->idle_link);
+	}
+}

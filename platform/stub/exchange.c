@@ -1,0 +1,106 @@
+/* platform/stub/exchange.c - the stub's half of the slot protocol; see slot.h. */
+#include <asm/errno.h>
+#include <linux/futex.h>
+
+#include "platform/stub/stub.h"
+
+#define load(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define store_then_look(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
+
+void exit_thread(void)
+{
+	for (;;)
+		host_call(__NR_exit, 0, 0, 0, 0);
+}
+
+void ring_doorbell(struct thread *thread, uint64_t cookie)
+{
+	if (host_call(__NR_close, DOORBELL_FD, thread->number, cookie, 0) == -ENOSYS)
+		exit_thread();
+}
+
+static void post(struct thread *thread, enum request_kind kind)
+{
+	struct slot *slot = thread->slot;
+
+	slot->regs = thread->regs;
+	slot->request.kind = kind;
+	slot->request.cpu = current_cpu();
+	store_then_look(slot->request.count, ++thread->count);
+
+	uint32_t worker = load(slot->reply.worker_state);
+
+	if (worker == WORKER_NONE) {
+		ring_doorbell(thread, 0);
+	} else if (worker == WORKER_ASLEEP) {
+		__atomic_add_fetch(&slot->bell, 1, __ATOMIC_SEQ_CST);
+		host_call(__NR_futex, (uint64_t)&slot->bell, FUTEX_WAKE, 1, 0);
+	}
+}
+
+/* Spins while the worker runs on another processor, and gives way while it may need this one. */
+static bool reply_comes_soon(const struct thread *thread)
+{
+	const struct reply *reply = &thread->slot->reply;
+	uint64_t start = __builtin_ia32_rdtsc();
+
+	while (load(reply->count) != thread->count) {
+		uint32_t worker = load(reply->worker_state);
+
+		if (worker == WORKER_NONE || load(reply->parked) == thread->count ||
+		    __builtin_ia32_rdtsc() - start > PATIENCE_TICKS)
+			return false;
+		if (worker == WORKER_AWAKE && load(reply->worker_cpu) != current_cpu())
+			__builtin_ia32_pause();
+		else
+			host_call(__NR_sched_yield, 0, 0, 0, 0);
+	}
+	return true;
+}
+
+static void await_reply(const struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+
+	if (reply_comes_soon(thread))
+		return;
+	store_then_look(slot->stub_asleep, 1);
+	for (uint32_t seen; (seen = load(slot->reply.count)) != thread->count;)
+		host_call(__NR_futex, (uint64_t)&slot->reply.count, FUTEX_WAIT, seen, 0);
+	WRITE_ONCE(slot->stub_asleep, 0);
+}
+
+void follow_replies(struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+
+	for (;;) {
+		await_reply(thread);
+
+		unsigned flags = slot->reply.flags;
+
+		if (flags & REPLY_RESULT)
+			thread->regs.rax = slot->reply.result;
+
+		long result = run_orders(thread, slot->reply.order_count);
+
+		if (!(flags & REPLY_REPORT) && result >= 0) {
+			if (flags & REPLY_REGS)
+				thread->regs = slot->regs;
+			if (thread->regs.rax == (uint64_t)-EINTR)
+				thread->eintr_at = thread->regs.rip;
+			return;
+		}
+		slot->request.words[0] = result;
+		post(thread, flags & REPLY_REPORT ? REQUEST_REPORT : REQUEST_ORDER_FAILED);
+	}
+}
+
+void ask_sentry(struct thread *thread, enum request_kind kind)
+{
+	thread->slot->request.window_count = 0;
+	if (kind == REQUEST_CALL)
+		open_windows(thread);
+	post(thread, kind);
+	follow_replies(thread);
+}
