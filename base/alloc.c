@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+void (*before_dying)(void);
+
 void die(const char *format, ...)
 {
 	char message[1024];
@@ -12,6 +14,8 @@ void die(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
+	if (before_dying)
+		take(before_dying)();
 	fprintf(stderr, "turret: %s\n", message);
 	_exit(EXIT_TURRET);
 }

@@ -13,6 +13,9 @@
 /* Prints "turret: MESSAGE" and exits with EXIT_TURRET. Never for guest input. */
 no_return void die(const char *format, ...) printf_like(1, 2);
 
+/* If set, die() calls it before it prints. */
+extern void (*before_dying)(void);
+
 #define returns_memory __attribute__((returns_nonnull, warn_unused_result))
 
 returns_memory void *alloc_zeroed(size_t size);

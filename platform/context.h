@@ -22,7 +22,7 @@ struct context {
 	struct slot *slot;
 	struct worker *worker;
 	struct list queue_link; /* among the free, the unborn or the exiting */
-	struct space *space; /* NULL while free */
+	struct space *space;	/* NULL while free */
 	struct list space_link;
 	void *owner;
 	bool held, released, interrupt;
@@ -30,7 +30,7 @@ struct context {
 	/* Its birth */
 	uint64_t cookie; /* 0 once the host thread has shown itself */
 	pid_t host_tid;
-	bool may_exist; /* a clone for it has been let through */
+	bool may_exist;	    /* a clone for it has been let through */
 	pid_t reported_pid; /* what its parent says that clone gave */
 
 	/* The clone that it has been ordered to make */

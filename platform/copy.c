@@ -6,7 +6,8 @@
 #include "platform/context.h"
 
 /* How many bytes from `address` on lie in a window, and where in the slot's data. */
-static size_t find_window(const struct context *context, uint64_t address, bool write, size_t *offset)
+static size_t find_window(const struct context *context, uint64_t address, bool write,
+			  size_t *offset)
 {
 	size_t best = 0;
 
@@ -31,19 +32,24 @@ size_t context_cheap_bytes(struct context *context, uint64_t address)
 }
 
 /* The kernel lock keeps the pid from being reaped, and so from being another's. */
-static size_t copy_by_host(struct context *context, void *local, uint64_t guest, size_t length,
+static size_t copy_by_host(const struct space *space, void *local, uint64_t guest, size_t length,
 			   bool write)
 {
 	const struct iovec here = { local, length }, there = { (void *)guest, length };
-	pid_t pid = context->space->host_pid;
+	pid_t pid = space->host_pid;
 
 	if (!length || !pid)
 		return 0;
 
-	ssize_t copied = write ? process_vm_writev(pid, &here, 1, &there, 1, 0) :
-				 process_vm_readv(pid, &here, 1, &there, 1, 0);
+	ssize_t copied = write ? process_vm_writev(pid, &here, 1, &there, 1, 0)
+			       : process_vm_readv(pid, &here, 1, &there, 1, 0);
 
 	return copied < 0 ? 0 : copied;
+}
+
+size_t space_copy_in(const struct space *space, void *to, uint64_t from, size_t length)
+{
+	return copy_by_host(space, to, from, length, false);
 }
 
 size_t context_copy_in(struct context *context, void *to, uint64_t from, size_t length)
@@ -53,7 +59,8 @@ size_t context_copy_in(struct context *context, void *to, uint64_t from, size_t 
 	if (near)
 		memcpy(to, context->slot->data + offset, near);
 	__asm__ volatile("" : : "r"(to) : "memory");
-	return near + copy_by_host(context, (char *)to + near, from + near, length - near, false);
+	return near +
+	       copy_by_host(context->space, (char *)to + near, from + near, length - near, false);
 }
 
 /* Has the stub copy from the slot, in one order with the last write if this continues it. */
@@ -82,7 +89,8 @@ size_t context_copy_out(struct context *context, uint64_t to, const void *from, 
 		memcpy(context->slot->data + offset, from, near);
 	else
 		near = 0;
-	return near + copy_by_host(context, (char *)from + near, to + near, length - near, true);
+	return near +
+	       copy_by_host(context->space, (char *)from + near, to + near, length - near, true);
 }
 
 bool order_write(struct context *context, uint64_t address, const void *bytes, size_t length)

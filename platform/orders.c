@@ -22,8 +22,9 @@ void orders_cancel(struct context *context)
 
 int order_map(struct context *context, const struct map_order *map)
 {
-	struct order order = { ORDER_MAP, { map->address, map->length, (unsigned)map->prot,
-					    (unsigned)map->flags, (uint32_t)-1, 0 } };
+	struct order order = { map->optional ? ORDER_TRY_MAP : ORDER_MAP,
+			       { map->address, map->length, (unsigned)map->prot,
+				 (unsigned)map->flags, (uint32_t)-1, 0 } };
 
 	if (map->host_fd < 0) {
 		order.arg[3] |= MAP_ANONYMOUS;
@@ -88,6 +89,6 @@ void order_fpu_reset(struct context *context)
 void order_release_futexes(struct context *context, uint64_t robust_list, pid_t tid,
 			   uint64_t tid_word)
 {
-	order_add(context,
-		  (struct order){ ORDER_RELEASE_FUTEXES, { robust_list, (uint32_t)tid, tid_word } });
+	order_add(context, (struct order){ ORDER_RELEASE_FUTEXES,
+					   { robust_list, (uint32_t)tid, tid_word } });
 }

@@ -79,6 +79,10 @@ const struct platform_layout *platform_layout(void);
 /* Whether a range touches the stub's own. */
 bool platform_reserves(uint64_t address, uint64_t length);
 
+/* If a host file in a guest's memory map is rewritten text, the id of the file that it stands for,
+ * with `*offset` made an offset in that; otherwise 0. */
+uint64_t rewritten_text_origin(dev_t host_dev, ino_t host_ino, uint64_t *offset);
+
 /* Contexts. A new one is held; NULL means that the box has too many. */
 
 /* Alone in a new, empty space. */
@@ -92,6 +96,8 @@ void context_set_owner(struct context *context, void *owner);
 void context_release(struct context *context);
 
 bool context_held(const struct context *context);
+/* Whether its host process is dead or dying. */
+bool context_lost(const struct context *context);
 /* Makes a running context give an event soon, and a held one as soon as it is resumed. */
 void context_interrupt(struct context *context);
 /* Lets it go: back to the guest, or only through its orders and on to an EVENT_REPORT. */
@@ -121,6 +127,7 @@ struct map_order {
 	uint64_t file_id; /* see struct map_source */
 	bool from_host;
 	uint64_t offset;
+	bool optional; /* its failure is none of the reply's, and it has no result */
 };
 
 /* 0 or a negative errno. Its result is the address. */
@@ -158,4 +165,6 @@ bool context_alone(const struct context *context);
 void space_kill(struct space *space);
 /* 0 before its first moment and after its death. */
 pid_t space_host_pid(const struct space *space);
+/* As context_copy_in(), for a space whose contexts need not be held. */
+size_t space_copy_in(const struct space *space, void *to, uint64_t from, size_t length);
 struct cpu_time space_cpu_time(const struct space *space);

@@ -47,7 +47,8 @@ static uint64_t new_cookie(void)
 static bool thread_is_gone(const struct context *context)
 {
 	return context->host_tid &&
-	       syscall(SYS_tgkill, context->space->host_pid, context->host_tid, 0) && errno == ESRCH;
+	       syscall(SYS_tgkill, context->space->host_pid, context->host_tid, 0) &&
+	       errno == ESRCH;
 }
 
 /* Nothing announces the end of a single host thread, so each allocation looks at two. */

@@ -42,12 +42,14 @@ static void order_clone(struct context *parent, struct context *child, enum clon
 	parent->child_cookie = child->cookie;
 	list_remove(&child->queue_link);
 	list_append(&unborn, &child->queue_link);
-	order_add(parent, (struct order){ ORDER_CLONE, { flags[kind], child->number, child->cookie } });
+	order_add(parent,
+		  (struct order){ ORDER_CLONE, { flags[kind], child->number, child->cookie } });
 }
 
 struct context *context_clone(struct context *parent, enum clone_kind kind, void *owner)
 {
-	struct context *child = context_allocate(kind == CLONE_KIND_THREAD ? parent->space : NULL, owner);
+	struct context *child =
+		context_allocate(kind == CLONE_KIND_THREAD ? parent->space : NULL, owner);
 
 	if (child)
 		order_clone(parent, child, kind);
@@ -203,6 +205,8 @@ void context_release(struct context *context)
 	context->released = true;
 	if (space->dead || never_born) {
 		context_free(context);
+	} else if (context->cookie && context->reported_pid < 0 && space->leader != context) {
+		/* The host has refused this thread, says its parent. It keeps its slot in case. */
 	} else if (space->killed || !context->held) {
 		space_kill(space);
 	} else if (space->leader == context) {
@@ -225,7 +229,8 @@ static void space_died(struct space *space, int signal)
 	space->host_pid = 0;
 	space->dead = space->killed = true;
 	/* From the last to the first, since a thread's unborn child comes after it. */
-	for (struct context *context = list_last(&space->contexts, struct context, space_link), *before;
+	for (struct context *context = list_last(&space->contexts, struct context, space_link),
+			    *before;
 	     context; context = before) {
 		before = list_object(&space->contexts, context->space_link.prev,
 				     offsetof(struct context, space_link));
@@ -243,7 +248,7 @@ static struct space *space_of(pid_t pid)
 
 	if (space)
 		return space;
-	list_for_each (context, &unborn, struct context, queue_link) {
+	list_for_each(context, &unborn, struct context, queue_link) {
 		if (context->reported_pid == pid && context->space->leader == context)
 			return context->space;
 	}
@@ -274,13 +279,18 @@ void space_kill(struct space *space)
 
 void platform_stop(void)
 {
-	map_for_each (space, &spaces, struct space, link)
+	map_for_each(space, &spaces, struct space, link)
 		space_kill(space);
 }
 
 struct space *context_space(const struct context *context)
 {
 	return context->space;
+}
+
+bool context_lost(const struct context *context)
+{
+	return context->space->killed;
 }
 
 bool context_alone(const struct context *context)

@@ -16,7 +16,7 @@
 #include "platform/context.h"
 
 #define THREAD_STACK_BYTES MIB
-#define WORKERS_MAX 256
+#define WORKERS_MAX	   256
 
 enum phase { AWAKE, ASLEEP, MOVING };
 
@@ -145,7 +145,8 @@ static struct worker *claim_longest_asleep(void)
 		if (worker->phase == ASLEEP && (!best || worker->asleep_since < best->asleep_since))
 			best = worker;
 	}
-	return best && atomic_compare_exchange_strong(&best->phase, &expected, MOVING) ? best : NULL;
+	return best && atomic_compare_exchange_strong(&best->phase, &expected, MOVING) ? best
+										       : NULL;
 }
 
 static void move_worker(struct worker *worker, struct context *context)

@@ -42,6 +42,8 @@ struct alt_stack {
 struct signal_queue {
 	sigbits pending;
 	struct list entries;
+	uint32_t length;
+	uint32_t counts[SIGNAL_MAX];
 };
 
 struct queued_signal {
@@ -87,6 +89,17 @@ struct signal_actions *signal_actions_copy(const struct signal_actions *actions)
 void signal_actions_put(struct signal_actions *actions);
 /* What execve does to the actions. */
 void signal_actions_reset(struct process *p);
+
+enum signal_effect { EFFECT_NONE, EFFECT_HANDLER, EFFECT_STOP, EFFECT_KILL };
+
+/* What delivering `signal` would do now. */
+enum signal_effect signal_effect(const struct process *p, int signal);
+
+/* sentry/stop.c */
+
+void process_continue(struct process *p);
+/* Tells the parent of a stop, if the last running thread has just halted or ended. */
+void process_note_halt(struct process *p);
 
 enum signal_outcome {
 	SIGNALS_NONE,

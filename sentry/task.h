@@ -5,6 +5,7 @@
  * without threads that stands for Turret, and reaps orphans. The command is pid 2. */
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/loop.h"
@@ -44,12 +45,16 @@ struct memory {
 	unsigned refs;
 	uint64_t brk_start, brk;
 	uint64_t stack_bottom, stack_top; /* of the main stack's mapping */
-	uint64_t stack_start;		  /* the first stack pointer */
+	int stack_prot;
+	uint64_t stack_start; /* the first stack pointer */
 	uint64_t code_start, code_end;
 	uint64_t args_start, args_end, env_start, env_end;
 	uint64_t auxv[48]; /* ends with AT_NULL */
 	struct path program;
+	bool has_shared_files; /* mapped so that they can be written */
 };
+
+#define STACK_MAP_FLAGS (MAP_PRIVATE | MAP_FIXED_NOREPLACE | MAP_NORESERVE | MAP_STACK)
 
 /* The host name and its like. */
 struct system_names {
@@ -83,9 +88,10 @@ struct process {
 	/* Signals */
 	struct signal_actions *actions; /* NULL without threads */
 	struct signal_queue signals;
-	size_t queued_signals;
 	struct wait_queue signal_waiters; /* woken for every signal to it or its threads */
-	bool stopped;
+	bool stopped;			  /* its threads halt, or have halted */
+	int stop_signal;
+	size_t halted_count;
 	int unreported_stop; /* the signal */
 	bool unreported_continue;
 
@@ -136,13 +142,14 @@ struct call {
 	bool has_deadline;
 	bool on_host; /* a wait on the host that an interrupt cut short */
 	bool in_handler;
-	bool has_result;
 	long result;
 	long stub_result;
 	bool mask_swapped;
 	sigbits own_mask;
 	struct task_wait *waits;
 	struct timer timeout;
+	struct text trace;
+	bool traced_wait;
 };
 
 struct task {
@@ -162,7 +169,7 @@ struct task {
 	/* Running */
 	struct context *context; /* NULL while lent */
 	enum task_state state;
-	bool dying;
+	bool has_run, dying, halted;
 	struct work step;
 	struct call call;
 	uint64_t fs_base;
@@ -211,6 +218,8 @@ const struct creds *process_creds(const struct process *p);
 const char *process_name(const struct process *p);
 /* Takes over the caller's reference. */
 void task_set_creds(struct task *t, struct creds *creds);
+/* Gives it a descriptor table of its own, if it shares one. */
+void task_unshare_files(struct task *t);
 struct cpu_time process_cpu_time(const struct process *p);
 /* The letter that /proc shows: R, S, T or Z. */
 char task_state_letter(const struct task *t);
@@ -219,14 +228,27 @@ bool task_may_inspect(const struct task *t, const struct process *p);
 
 /* sentry/memory.c */
 
+/* NULL gives an empty one. */
 struct memory *memory_copy(const struct memory *memory);
 void memory_put(struct memory *memory);
 /* Reads another process's memory. Returns how many bytes it could. */
 size_t process_read_memory(struct process *p, void *to, guest_addr from, size_t length);
+/* Orders a mapping of `file`, filling in the part of `map` that names it. */
+must_check int memory_map_file(struct task *t, struct file *file, struct map_order *map);
+
+struct mapped_file {
+	char *name;
+	dev_t dev;
+	ino_t ino;
+};
+
+/* What a guest knows a host file in its memory map as, or NULL. Corrects `*offset` to match. */
+const struct mapped_file *mapped_file_find(dev_t host_dev, ino_t host_ino, uint64_t *offset);
+
+/* sentry/stack.c */
+
 /* Call after `t` has changed its own RLIMIT_STACK. */
 void stack_follow_limit(struct task *t);
-/* The guest's name for a file that it has mapped, by the host's device and inode; or NULL. */
-const char *mapped_file_name(dev_t host_dev, ino_t host_ino);
 
 /* sentry/timers.c: interval timers and POSIX timers. */
 

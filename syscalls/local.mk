@@ -24,3 +24,21 @@ libsyscalls_a_SOURCES += syscalls/scheduling.c
 libsyscalls_a_SOURCES += syscalls/system.c
 libsyscalls_a_SOURCES += syscalls/time.c
 libsyscalls_a_SOURCES += syscalls/timers.c
+libsyscalls_a_SOURCES += syscalls/table.c
+libsyscalls_a_SOURCES += syscalls/clone.c
+libsyscalls_a_SOURCES += syscalls/process.c
+libsyscalls_a_SOURCES += syscalls/kill.c
+libsyscalls_a_SOURCES += syscalls/signals.c
+libsyscalls_a_SOURCES += syscalls/memory.c
+
+# The names of all calls that the system's headers know.
+BUILT_SOURCES += syscalls/known.def
+CLEANFILES += syscalls/known.def
+syscalls/known.def:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <asm/unistd_64.h>' | $(CC) -dM -E - | sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/KNOWN(\1)/p' | sort > $@
+
+pkglibexec_PROGRAMS += turret-sentry
+turret_sentry_SOURCES = syscalls/main.c
+turret_sentry_CFLAGS = $(CHECKED_CFLAGS) -pthread
+turret_sentry_LDFLAGS = $(STATIC_LDFLAGS)
+turret_sentry_LDADD = $(KERNEL_LIBS)

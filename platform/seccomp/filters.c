@@ -101,6 +101,7 @@ static const struct rule sentry_rules[] = {
 	/* The event loop, and the channel to the host side */
 	ANY(epoll_ctl), ANY(epoll_wait), ANY(poll), ANY(timerfd_settime),
 	ANY(sendmsg), ANY(recvmsg),
+	IF(ioctl, INT_IS(1, FIONREAD)),		/* of the standard streams' pipes */
 
 	/* Guests: their calls, their memory, kicks, and their ends */
 	IF(ioctl, INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
@@ -149,7 +150,8 @@ static void print_filter(const char *name, const struct rule *rules, size_t coun
 	struct sock_filter step;
 
 	check(filter ? fd : -1, "starting");
-	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "other ABIs");
+	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
+	      "other ABIs");
 	for (size_t i = 0; i < count; i++)
 		add_rule(filter, action, &rules[i]);
 	check(seccomp_export_bpf(filter, fd), "compiling");

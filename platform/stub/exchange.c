@@ -4,7 +4,7 @@
 
 #include "platform/stub/stub.h"
 
-#define load(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define load(place)		      __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store_then_look(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
 void exit_thread(void)

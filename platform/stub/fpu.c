@@ -4,16 +4,16 @@
 /* Bits of XCR0. Protection keys and AMX are left out: a guest cannot turn either on. */
 #define FEATURES_LEGACY 0x3
 #define FEATURES_AVX512 0xe0
-#define FEATURES_KEPT 0x800ff
+#define FEATURES_KEPT	0x800ff
 
 /* Where the features' areas end at most. Asking CPUID would cost a trap in a virtual machine. */
-#define AREA_BYTES_SMALL 1088
+#define AREA_BYTES_SMALL  1088
 #define AREA_BYTES_AVX512 2688
 
 #define DESCRIPTION_OFFSET 464
-#define HEADER_END 576
-#define MAGIC_AHEAD 0x46505853U
-#define MAGIC_BEHIND 0x46505845U
+#define HEADER_END	   576
+#define MAGIC_AHEAD	   0x46505853U
+#define MAGIC_BEHIND	   0x46505845U
 
 /* struct _fpx_sw_bytes and the XSAVE header after it. */
 struct description {

@@ -55,6 +55,9 @@ static long run_order(struct thread *thread, const struct order *order)
 		return write_guest(thread, arg);
 	case ORDER_MAP:
 		return map(arg);
+	case ORDER_TRY_MAP:
+		map(arg);
+		return 0;
 	case ORDER_MAP_TEXT:
 		return map_text(arg);
 	case ORDER_UNMAP:

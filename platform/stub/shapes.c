@@ -6,7 +6,7 @@
 
 #include "platform/stub/stub.h"
 
-#define PATH_BYTES 4096
+#define PATH_BYTES	 4096
 #define LEAST_READ_REACH (8 * KIB)
 
 enum shape_kind { NONE, STRING, FIXED, COUNTED, VECTOR, FRAME };
@@ -137,7 +137,8 @@ static const char *add_window(struct packing *packing, uint64_t address, size_t 
 	if (!address || !room || slot->request.window_count == SLOT_WINDOWS)
 		return NULL;
 	if (!length) {
-		long copied = guarded_copy_string(bytes, (char *)address, min(room, PATH_BYTES + 0UL));
+		long copied =
+			guarded_copy_string(bytes, (char *)address, min(room, PATH_BYTES + 0UL));
 
 		if (copied < 0)
 			return NULL;
@@ -145,7 +146,8 @@ static const char *add_window(struct packing *packing, uint64_t address, size_t 
 	} else {
 		length = min(length, room);
 		if (way == OUT)
-			length = min(length, max(packing->thread->read_reach + 0UL, LEAST_READ_REACH));
+			length = min(length,
+				     max(packing->thread->read_reach + 0UL, LEAST_READ_REACH));
 		if ((way & IN) && guarded_copy(bytes, (void *)address, length))
 			return NULL;
 		if ((way & OUT) && (address + length < address || !is_writable(address, length)))

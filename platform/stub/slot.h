@@ -75,6 +75,7 @@ enum clone_kind {
 enum order_op {
 	ORDER_WRITE = 1, /* address, length, offset in the slot's data */
 	ORDER_MAP,	 /* mmap's six */
+	ORDER_TRY_MAP,	 /* the same, and it never fails */
 	ORDER_MAP_TEXT, /* the same, then the cache entry's descriptor, cells_size, cells_below_text */
 	ORDER_CLOSE,	/* descriptor; runs even after a failure */
 	ORDER_UNMAP,	/* address, length */

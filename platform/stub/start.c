@@ -67,13 +67,16 @@ static void gather_facts(const uint64_t *stack)
 	while (facts.vdso && is_mapped(facts.vdso_end))
 		facts.vdso_end += PAGE_BYTES;
 
-	facts.mmap_top = must(host_mmap(0, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	facts.mmap_top =
+		must(host_mmap(0, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	fpu_init();
 }
 
 static void catch_signals(void)
 {
-	static const int caught[] = { SIGSYS, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, KICK_SIGNAL };
+	static const int caught[] = {
+		SIGSYS, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, KICK_SIGNAL
+	};
 	/* Nothing is ever blocked, so a handler may leave without rt_sigreturn. */
 	const uint64_t action[4] = {
 		(uint64_t)on_host_signal,

@@ -19,10 +19,10 @@ struct thread {
 	struct thread *self;
 	struct slot *slot;
 	struct guest_regs regs;
-	uint32_t number; /* of the slot */
-	uint32_t count; /* of the last request */
+	uint32_t number;     /* of the slot */
+	uint32_t count;	     /* of the last request */
 	uint32_t read_reach; /* how much of a buffer to read into is worth a window */
-	uint64_t eintr_at; /* where the guest went on with the sentry's last EINTR */
+	uint64_t eintr_at;   /* where the guest went on with the sentry's last EINTR */
 } __attribute__((aligned(64)));
 
 _Static_assert(offsetof(struct thread, self) == THREAD_SELF, "entry.S reads it");

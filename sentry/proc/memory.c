@@ -40,10 +40,18 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	return true;
 }
 
-static const char *guest_name(const struct memory *memory, const struct mapping *mapping)
+static const char *guest_name(const struct memory *memory, struct mapping *mapping)
 {
-	if (mapping->ino)
-		return mapped_file_name(mapping->dev, mapping->ino);
+	if (mapping->ino) {
+		const struct mapped_file *file =
+			mapped_file_find(mapping->dev, mapping->ino, &mapping->offset);
+
+		if (!file)
+			return NULL;
+		mapping->dev = file->dev;
+		mapping->ino = file->ino;
+		return file->name;
+	}
 	if (!strncmp(mapping->host_name, "[v", 2)) /* vdso, vvar, vsyscall */
 		return mapping->host_name;
 	if (mapping->start <= memory->stack_start && memory->stack_start < mapping->end)

@@ -219,7 +219,7 @@ int proc_show_status(struct task *t, const struct subject *subject, struct text 
 	if (p->memory)
 		add_memory(out, p->memory, &usage);
 	text_printf(out, "Threads:\t%zu\nSigQ:\t%zu/%lu\n", max(p->thread_count, 1UL),
-		    p->queued_signals, p->limits[RLIMIT_SIGPENDING].rlim_cur);
+		    (size_t)p->signals.length, p->limits[RLIMIT_SIGPENDING].rlim_cur);
 	for (size_t i = 0; i < ARRAY_SIZE(masks); i++)
 		text_printf(out, "%s:\t%016lx\n", masks[i].label, masks[i].bits);
 	text_printf(out, "NoNewPrivs:\t%d\nSeccomp:\t0\n", view.thread->settings.no_new_privs);

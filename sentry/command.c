@@ -1,0 +1,164 @@
+/* sentry/command.c - starts the command as a shell would: by PATH, and a plain script with sh. */
+#include "sentry/command.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "netstack/stack.h"
+#include "sentry/boot.h"
+#include "sentry/exec.h"
+#include "sentry/run.h"
+
+#define DEFAULT_PATH	    "/usr/local/bin:/usr/bin:/bin"
+#define DEFAULT_TIMER_SLACK (50 * MICROSECOND)
+
+static struct process init = { .refs = 1, .pid = INIT_PID, .last_name = "turret" };
+static struct system_names names = { "turret", "(none)" };
+
+void command_inherit_limits(void)
+{
+	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+		getrlimit(resource, &init.limits[resource]);
+	init.limits[RLIMIT_NOFILE].rlim_max =
+		min(init.limits[RLIMIT_NOFILE].rlim_max, (rlim_t)FD_LIMIT);
+	init.limits[RLIMIT_NOFILE].rlim_cur =
+		min(init.limits[RLIMIT_NOFILE].rlim_cur, (rlim_t)FD_LIMIT);
+}
+
+static void make_init(void)
+{
+	init.pids = root_pids();
+	init.pids->init = &init;
+	init.last_creds = creds_new(0, 0);
+	init.started = clock_now(CLOCK_BOOTTIME);
+	map_insert(&init.pids->processes, &init.link, hash_number(INIT_PID));
+	group_found(&init, NULL);
+}
+
+static struct task *make_task(const struct boot *boot, struct fs_context *fs)
+{
+	struct process *p = process_new(&init, pid_allocate(init.pids));
+	struct task *t = task_new(p, p->pid);
+
+	group_found(p, NULL);
+	p->actions = signal_actions_copy(NULL);
+	for (int signal = 1; signal <= SIGNAL_MAX; signal++) {
+		if (boot->ignored_signals & SIGBIT(signal) & ~SIGBITS_UNBLOCKABLE)
+			p->actions->of[signal].handler = HANDLER_IGNORE;
+	}
+	t->creds = creds_new(boot->uid, boot->gid);
+	creds_set_groups(t->creds, boot->groups, boot->group_count);
+	t->files = fd_table_new();
+	t->fs = fs;
+	t->net = net_stack_new();
+	t->names = &names;
+	t->settings.timer_slack = DEFAULT_TIMER_SLACK;
+	t->context = context_new(t);
+	p->space = context_space(t->context);
+	return t;
+}
+
+static void enter_folder(struct task *t, const char *name)
+{
+	scoped_path struct path folder = { 0 };
+	int error = vfs_lookup(t, AT_FDCWD, name, 0, &folder);
+
+	error = error ? error : vfs_chdir(t, &folder);
+	if (error)
+		die("cannot enter %s in the box: %s", name, strerror(-error));
+}
+
+static bool looks_like_text(struct task *t, struct file *file)
+{
+	char start[80];
+	ssize_t length = file_read_at(t, file, start, sizeof(start), 0);
+	const char *line_end = length > 0 ? memchr(start, '\n', length) : NULL;
+
+	return length >= 0 && !memchr(start, '\0', line_end ? line_end - start : length) &&
+	       (length < SELFMAG || memcmp(start, ELFMAG, SELFMAG) != 0);
+}
+
+/* Unless it is NULL, `script` is what `name` is to run. */
+static int open_program(struct task *t, struct program *program, const struct boot *boot,
+			const char *name, const char *script, bool *is_text)
+{
+	scoped_file struct file *file = NULL;
+	int error = vfs_open_exec(t, AT_FDCWD, name, 0, &file);
+
+	if (error)
+		return error;
+	program_free(program);
+	strings_add(&program->args, script ? name : boot->argv[0]);
+	if (script)
+		strings_add(&program->args, script);
+	for (char **arg = boot->argv + 1; *arg; arg++)
+		strings_add(&program->args, *arg);
+	for (char **variable = boot->envp; *variable; variable++)
+		strings_add(&program->env, *variable);
+	error = program_open(t, program, file, AT_FDCWD, name);
+	*is_text = error == -ENOEXEC && looks_like_text(t, file);
+	return error;
+}
+
+static int open_as_shell(struct task *t, struct program *program, const struct boot *boot,
+			 const char *name)
+{
+	bool is_text = false;
+	int error = open_program(t, program, boot, name, NULL, &is_text);
+
+	return is_text ? open_program(t, program, boot, "/bin/sh", name, &is_text) : error;
+}
+
+static const char *search_path(const struct boot *boot)
+{
+	for (char **variable = boot->envp; *variable; variable++) {
+		if (!strncmp(*variable, "PATH=", strlen("PATH=")))
+			return *variable + strlen("PATH=");
+	}
+	return DEFAULT_PATH;
+}
+
+static int find_program(struct task *t, struct program *program, const struct boot *boot)
+{
+	const char *name = boot->argv[0];
+	int worst = -ENOENT;
+
+	if (!*name)
+		return -ENOENT;
+	if (strchr(name, '/'))
+		return open_as_shell(t, program, boot, name);
+	for (const char *at = search_path(boot);; at++) {
+		int length = (int)strcspn(at, ":");
+		scoped_free char *path =
+			string_format("%.*s%s%s", length, at, length ? "/" : "", name);
+		int error = open_as_shell(t, program, boot, path);
+
+		if (error == -EACCES)
+			worst = error;
+		else if (error != -ENOENT && error != -ENOTDIR && error != -ELOOP &&
+			 error != -ENAMETOOLONG)
+			return error;
+		at += length;
+		if (!*at)
+			return worst;
+	}
+}
+
+int command_start(const struct boot *boot, struct fs_context *fs)
+{
+	scoped(program_free) struct program program = { 0 };
+
+	make_init();
+
+	struct task *t = make_task(boot, fs);
+
+	enter_folder(t, boot->cwd);
+	stdio_attach(t, boot);
+
+	int error = find_program(t, &program, boot);
+
+	if (!error)
+		task_adopt_call(t, SYS_execve, exec_begin(t, &program));
+	return error;
+}

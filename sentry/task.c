@@ -1,0 +1,123 @@
+/* sentry/task.c - makes tasks and processes, and answers questions about them. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "sentry/run.h"
+
+struct process *process_new(struct process *parent, pid_t pid)
+{
+	struct process *p = alloc(struct process);
+
+	p->refs = 1;
+	p->pid = pid;
+	p->pids = parent->pids;
+	map_insert(&p->pids->processes, &p->link, hash_number(pid));
+	p->exit_signal = SIGCHLD;
+	p->parent = parent;
+	list_append(&parent->children, &p->sibling_link);
+	group_join(p, parent->group);
+	memcpy(p->limits, parent->limits, sizeof(p->limits));
+	p->started = clock_now(CLOCK_BOOTTIME);
+	p->tty = parent->tty;
+	p->dumpable = parent->dumpable;
+	p->oom_score_adj = parent->oom_score_adj;
+	return p;
+}
+
+struct process *process_get(struct process *p)
+{
+	p->refs++;
+	return p;
+}
+
+void process_put(struct process *p)
+{
+	if (!p || --p->refs)
+		return;
+	wait_queue_destroy(&p->child_waiters);
+	wait_queue_destroy(&p->exit_waiters);
+	wait_queue_destroy(&p->signal_waiters);
+	creds_put(p->last_creds);
+	free(p);
+}
+
+struct task *task_new(struct process *p, pid_t tid)
+{
+	struct task *t = alloc(struct task);
+
+	t->tid = tid;
+	map_insert(&p->pids->tasks, &t->link, hash_number(tid));
+	t->process = p;
+	list_append(&p->threads, &t->thread_link);
+	p->thread_count++;
+	t->state = TASK_READY;
+	t->step.run = task_step;
+	t->alt_stack.flags = SS_DISABLE;
+	return t;
+}
+
+struct task *process_leader(const struct process *p)
+{
+	return list_first(&p->threads, struct task, thread_link);
+}
+
+const struct creds *process_creds(const struct process *p)
+{
+	const struct task *leader = process_leader(p);
+
+	return leader ? leader->creds : p->last_creds;
+}
+
+const char *process_name(const struct process *p)
+{
+	const struct task *leader = process_leader(p);
+
+	return leader ? leader->name : p->last_name;
+}
+
+void task_set_creds(struct task *t, struct creds *creds)
+{
+	creds_put(t->creds);
+	t->creds = creds;
+}
+
+void task_unshare_files(struct task *t)
+{
+	struct fd_table *shared = t->files;
+
+	if (!fd_table_shared(shared))
+		return;
+	t->files = fd_table_copy(shared);
+	fd_table_put(shared);
+}
+
+struct cpu_time process_cpu_time(const struct process *p)
+{
+	struct cpu_time time = p->space ? space_cpu_time(p->space) : (struct cpu_time){ 0 };
+
+	time.user += p->earlier_time.user;
+	time.system += p->earlier_time.system;
+	return time;
+}
+
+char task_state_letter(const struct task *t)
+{
+	if (t->halted)
+		return 'T';
+	return t->state == TASK_PARKED || t->state == TASK_LENT ? 'S' : 'R';
+}
+
+static bool all_are(const struct id_set *ids, uint32_t id)
+{
+	return ids->real == id && ids->effective == id && ids->saved == id;
+}
+
+bool task_may_inspect(const struct task *t, const struct process *p)
+{
+	const struct creds *own = t->creds, *other = process_creds(p);
+
+	if (p == t->process || creds_capable(own, CAP_SYS_PTRACE))
+		return true;
+	return p->dumpable && all_are(&other->uid, own->uid.fs) &&
+	       all_are(&other->gid, own->gid.fs) && !(other->permitted & ~own->permitted);
+}

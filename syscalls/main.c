@@ -1,0 +1,8 @@
+/* syscalls/main.c - turret-sentry. */
+#include "sentry/boot.h"
+#include "syscalls/syscalls.h"
+
+int main(void)
+{
+	sentry_main(&syscall_table);
+}
