@@ -87,3 +87,4 @@ test_syscalls_SOURCES += tests/syscalls/timers.c
 test_e2e_SOURCES += tests/e2e/overlay.c
 test_e2e_SOURCES += tests/e2e/lane.c
 test_e2e_SOURCES += tests/e2e/machine.c
+test_unit_SOURCES += tests/unit/dentry.c

@@ -172,14 +172,14 @@ TEST(getcwd_sizes)
 
 TEST(tree_deeper_than_path_max)
 {
-	enum { DEPTH = 2500 };
+	enum { DEPTH = 1500 };
 	char name[2 * PATH_MAX];
 
 	for (int i = 0; i < DEPTH; i++)
-		ck_assert_ok(mkdir("d", 0755) ?: chdir("d"));
+		ck_assert_ok(mkdir("deep", 0755) ?: chdir("deep"));
 	ck_assert_errno(syscall(SYS_getcwd, name, sizeof(name)), ENAMETOOLONG);
 	for (int i = 0; i < DEPTH; i++)
-		ck_assert_ok(chdir("..") ?: rmdir("d"));
+		ck_assert_ok(chdir("..") ?: rmdir("deep"));
 }
 
 TEST(chdir_and_fchdir)
