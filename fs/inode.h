@@ -111,8 +111,9 @@ struct inode {
 	struct filesystem *fs;
 	unsigned refs;
 	struct attr attr;
-	bool read_only; /* the VFS refuses changes to it, and in it, with EROFS */
-	bool linkable;	/* the VFS's own: made by O_TMPFILE, and may still get a name */
+	bool read_only;	  /* the VFS refuses changes to it, and in it, with EROFS */
+	bool linkable;	  /* the VFS's own: made by O_TMPFILE, and may still get a name */
+	unsigned running; /* see program_path_get() */
 
 	/* Kept here by others, who hold a reference meanwhile. */
 	struct pipe *pipe;	    /* of an open FIFO */

@@ -20,6 +20,20 @@ void path_put(struct path *path)
 	*path = (struct path){ 0 };
 }
 
+struct path program_path_get(const struct path *path)
+{
+	if (path->dentry)
+		path->dentry->inode->running++;
+	return path_get(path);
+}
+
+void program_path_put(struct path *path)
+{
+	if (path->dentry)
+		path->dentry->inode->running--;
+	path_put(path);
+}
+
 static void path_replace(struct path *path, struct path with)
 {
 	dentry_get(with.dentry);

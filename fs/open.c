@@ -93,7 +93,11 @@ static int may_open(const struct creds *creds, const struct inode *inode, int fl
 
 	int err = inode_permission(creds, inode, want);
 
-	return !err && (flags & O_NOATIME) && !inode_owned(creds, inode) ? -EPERM : err;
+	if (err)
+		return err;
+	if ((flags & O_NOATIME) && !inode_owned(creds, inode))
+		return -EPERM;
+	return (want & W_OK) && inode->running ? -ETXTBSY : 0;
 }
 
 static int open_existing(struct walk *walk, int flags, struct file **opened)

@@ -20,6 +20,11 @@ struct path path_get(const struct path *path);
 void path_put(struct path *path);
 #define scoped_path scoped(path_put)
 
+/* The same pair for the program that a process runs. While it is held so, opening the file for
+ * writing or truncating it gives ETXTBSY. */
+struct path program_path_get(const struct path *path);
+void program_path_put(struct path *path);
+
 struct inode *path_inode(const struct path *path);
 /* Adds the name that `t` knows `path` by, as a link in /proc shows it. */
 void path_describe(struct task *t, const struct path *path, struct text *out);

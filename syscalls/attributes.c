@@ -159,7 +159,9 @@ long sys_truncate(struct task *t, const struct syscall_args *args)
 	if (!S_ISREG(inode->attr.mode))
 		return S_ISDIR(inode->attr.mode) ? -EISDIR : -EINVAL;
 	err = inode_permission(task_creds(t), inode, W_OK);
-	return err ? err : inode_truncate(t, inode, length);
+	if (err)
+		return err;
+	return inode->running ? -ETXTBSY : inode_truncate(t, inode, length);
 }
 
 long sys_ftruncate(struct task *t, const struct syscall_args *args)
