@@ -2,7 +2,8 @@
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE \
 	-DTURRET_HELPER_DIR='"$(pkglibexecdir)"' \
-	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS)
+	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS) \
+	$(OPENSSL_CFLAGS) $(URING_CFLAGS) $(LLHTTP_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
 ARFLAGS = cr
 
@@ -32,6 +33,7 @@ include netstack/local.mk
 include sentry/local.mk
 include syscalls/local.mk
 include host/local.mk
+include host/gateway/local.mk
 include tests/local.mk
 include bench/local.mk
 include docs/local.mk

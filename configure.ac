@@ -17,6 +17,16 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([GIT2], [libgit2])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15])
+PKG_CHECK_MODULES([OPENSSL], [openssl >= 3])
+PKG_CHECK_MODULES([URING], [liburing >= 2.1])
+dnl Debian 12 has llhttp only as sources, which are then compiled in.
+PKG_CHECK_MODULES([LLHTTP], [libllhttp], [],
+	[AS_IF([test -f /usr/share/llhttp/llhttp.c],
+		[LLHTTP_SOURCE_DIR=/usr/share/llhttp
+		 LLHTTP_CFLAGS="-isystem /usr/share/include/llhttp"],
+		[AC_MSG_ERROR([llhttp not found: install libllhttp-dev or node-llhttp])])])
+AC_SUBST([LLHTTP_SOURCE_DIR])
+AM_CONDITIONAL([LLHTTP_FROM_SOURCE], [test -n "$LLHTTP_SOURCE_DIR"])
 dnl Zydis ships no pkg-config file. The function is new in version 4.
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
 	[AC_MSG_ERROR([Zydis 4 not found: install libzydis-dev])])

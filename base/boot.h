@@ -12,7 +12,8 @@
 
 #include "base/util.h"
 
-#define BOOT_FD 0
+#define BOOT_FD	       0
+#define HOST_PORTS_MAX 64
 
 /* One place in the tree that a box sees below its own changes. Entries are sorted parents first,
  * and win over whatever a graft above them has under that name. Missing parents are made up. */
@@ -79,6 +80,10 @@ struct boot {
 	uint64_t ignored_signals; /* bit N - 1 for signal N, as under nohup */
 	char *cwd;
 	char **argv, **envp; /* each ends with NULL; argv[0] is looked up on envp's PATH */
+
+	/* TCP ports of the box's loopback that lead over the link, unless a guest listens there. */
+	uint16_t host_ports[HOST_PORTS_MAX];
+	size_t host_port_count;
 
 	struct boot_stdio stdio[3];
 	struct boot_terminal terminal;

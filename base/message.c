@@ -14,10 +14,10 @@ union one_fd {
 	char space[CMSG_SPACE(sizeof(int))];
 };
 
-int message_send(int channel, struct message message, int fd)
+int packet_send(int channel, const void *bytes, size_t size, int fd)
 {
 	union one_fd control = { .space = { 0 } };
-	struct iovec body = { &message, sizeof(message) };
+	struct iovec body = { (void *)bytes, size };
 	struct msghdr packet = { .msg_iov = &body, .msg_iovlen = 1 };
 
 	if (fd >= 0) {
@@ -29,6 +29,11 @@ int message_send(int channel, struct message message, int fd)
 		packet.msg_controllen = ONE_FD_LENGTH;
 	}
 	return TEMP_FAILURE_RETRY(sendmsg(channel, &packet, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+int message_send(int channel, struct message message, int fd)
+{
+	return packet_send(channel, &message, sizeof(message), fd);
 }
 
 int packet_receive(int channel, void *bytes, size_t size, int *fd, bool wait)

@@ -12,11 +12,13 @@ enum message_type {
 	MESSAGE_REWRITE,	 /* descriptor: a host file whose call sites have no cache entry */
 	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
+	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
 
 	/* From the host side. */
 	MESSAGE_SIGNAL,	     /* value[0]: a signal that Turret got, for the command */
 	MESSAGE_RESIZE,	     /* value[0]: rows, and columns << 16; value[1]: the same for pixels */
 	MESSAGE_PROC_OPENED, /* answers OPEN_PROC: a descriptor, or an errno in value[0] */
+	MESSAGE_LINK,	     /* descriptor: the sentry's end of the link; sent at most once */
 };
 
 enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
@@ -31,5 +33,6 @@ int message_send(int channel, struct message message, int fd);
 /* Returns 0, -EPIPE once the peer is gone, -EPROTO for a malformed packet, or -EAGAIN if `wait`
  * is false and there is none. The caller owns `*fd`, which is -1 if none came. */
 must_check int message_receive(int channel, struct message *message, int *fd, bool wait);
-/* The same for any packet of a known size. */
+/* The same two for any packet of a known size. */
+int packet_send(int channel, const void *bytes, size_t size, int fd);
 must_check int packet_receive(int channel, void *bytes, size_t size, int *fd, bool wait);

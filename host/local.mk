@@ -50,3 +50,6 @@ turret_review_SOURCES += host/review/apply.c host/review/diff.c host/review/disc
 turret_review_SOURCES += host/review/patch.c host/review/patch.h
 turret_review_CFLAGS = $(CHECKED_CFLAGS)
 turret_review_LDADD = $(HOST_LIBS) $(GIT2_LIBS)
+
+libhost_a_SOURCES += host/network/address.c host/network/address.h
+libhost_a_SOURCES += host/network/network.c host/network/network.h

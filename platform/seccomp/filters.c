@@ -101,6 +101,7 @@ static const struct rule sentry_rules[] = {
 	/* The event loop, and the channel to the host side */
 	ANY(epoll_ctl), ANY(epoll_wait), ANY(poll), ANY(timerfd_settime),
 	ANY(sendmsg), ANY(recvmsg),
+	ANY(shutdown),				/* of a stream to the gateway */
 	IF(ioctl, INT_IS(1, FIONREAD)),		/* of the standard streams' pipes */
 
 	/* Guests: their calls, their memory, kicks, and their ends */
