@@ -65,7 +65,7 @@ static size_t count_held(const struct change *change)
 {
 	size_t count = 0;
 
-	if (change->in_cache || change->conflict || change->problem)
+	if (change->ignored || change->conflict || change->problem)
 		return 0;
 	change_for_each(child, change)
 		count += count_held(child);
@@ -94,7 +94,7 @@ static void report_held(struct outcome *outcome, const struct change *change)
 
 static void report_stayed(struct outcome *outcome, const struct change *change)
 {
-	if (change->in_cache)
+	if (change->ignored)
 		return;
 	if (change->conflict || change->problem) {
 		if (!name_next(outcome))

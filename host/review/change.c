@@ -99,7 +99,7 @@ size_t change_count(const struct change *change, bool git_as_one)
 {
 	size_t count = 0;
 
-	if (change->in_cache)
+	if (change->ignored)
 		return 0;
 	if (git_as_one && change->in_git)
 		return change->differs || change->differs_below;

@@ -30,7 +30,7 @@ struct change {
 	bool conflict;	     /* it differs, and writing it would undo a change on the host */
 	bool same_but_marks; /* no difference, but for times, owner or set-id bits */
 	bool in_git;	     /* at or under a ".git" */
-	bool in_cache;	     /* at or under a "__pycache__" */
+	bool ignored;	     /* at or under a "__pycache__", or a TEMPORARY_NAME */
 	bool waits;	     /* it is applied only together with one that is in conflict */
 	const char *problem; /* why it can never be applied, or NULL */
 
@@ -70,5 +70,7 @@ bool stamp_outdated(const struct store_stamp *covers, const struct store_stamp *
 /* Whether a node has the owner and mode that the box would see on the host's file. */
 bool node_marks_match(const struct store_node *node, const struct stat *host);
 
+/* What a file is called on the host while it is being written. */
+#define TEMPORARY_NAME ".turret-apply.tmp"
 /* The permissions that leave a box. */
 #define APPLIED_BITS 01777

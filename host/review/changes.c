@@ -264,7 +264,7 @@ static void scan_folder(struct changes *changes, struct change *folder, struct c
 			continue;
 		folder->children[folder->child_count++] = child;
 		folder->differs_below |=
-			!child->in_cache && (child->differs || child->differs_below);
+			!child->ignored && (child->differs || child->differs_below);
 	}
 }
 
@@ -282,7 +282,7 @@ static void compare(struct changes *changes, struct change *change, const struct
 
 	change->differs = sides_differ(changes, change) && !is_leftover(change);
 	change->conflict =
-		change->differs && change->host_changed && !folder_fits && !change->in_cache;
+		change->differs && change->host_changed && !folder_fits && !change->ignored;
 	if (change->differs && (S_ISCHR(change->mode) || S_ISBLK(change->mode)))
 		change->problem = "it is a device";
 	if (change->differs && change->parent &&
@@ -309,7 +309,8 @@ static struct change *scan_child(struct changes *changes, struct change *folder,
 	change->name = change->path + strlen(change->path) - strlen(name);
 	change->seen = folder->seen;
 	change->in_git = folder->in_git || !strcasecmp(name, ".git");
-	change->in_cache = folder->in_cache || !strcasecmp(name, "__pycache__");
+	change->ignored = folder->ignored || !strcasecmp(name, "__pycache__") ||
+			  !strcmp(name, TEMPORARY_NAME);
 
 	if (S_ISDIR(folder->host.mode) && !is_turrets_own(changes, change->path))
 		error = beneath_stat(&changes->workspace, change->path, &host);

@@ -47,7 +47,7 @@ static mode_t git_mode(mode_t mode)
 
 static bool is_shown(const struct change *change)
 {
-	return !change->in_git && !change->in_cache;
+	return !change->in_git && !change->ignored;
 }
 
 static bool in_patch(const struct change *change)

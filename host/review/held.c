@@ -207,7 +207,7 @@ static char *own_reason(struct changes *changes, const struct change *change, st
 
 static void judge(struct changes *changes, struct change *change, struct scope scope)
 {
-	if (!scope.held_by && !change->in_cache) {
+	if (!scope.held_by && !change->ignored) {
 		change->held = own_reason(changes, change, &scope);
 		scope.held_by = change->held ? change : NULL;
 	}

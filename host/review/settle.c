@@ -269,10 +269,13 @@ static int begin_apply(struct changes *changes, struct change *change)
 	struct store_stamp stamp = covered(change);
 
 	if (S_ISDIR(stamp.mode) && S_ISDIR(change->mode)) {
-		/* The folder will be made writable for a while; the box keeps its real mode. */
+		/* The host's folder will be writable for a while. The box keeps its own mode, and
+		 * does not follow the host's, if its origin's stamp has another. */
 		stamp = change->host;
-		stamp.mode |= S_IRWXU;
-		return stamp.mode == change->host.mode ? 0 : put_in_place(changes, change, stamp);
+		stamp.mode = change->mode ^ S_IWUSR;
+		return (change->host.mode & S_IRWXU) == S_IRWXU
+			       ? 0
+			       : put_in_place(changes, change, stamp);
 	}
 	if (S_ISDIR(stamp.mode)) {
 		stamp.ctime = (struct timespec){ 0 }; /* see `applying` in changes.c */

@@ -12,8 +12,6 @@
 #include "base/alloc.h"
 #include "host/review/content.h"
 
-#define TEMPORARY ".turret-apply.tmp"
-
 struct writer {
 	struct changes *changes;
 	struct beneath *host;
@@ -79,7 +77,8 @@ static void copy_mtime(struct writer *writer, const struct change *change)
 
 static int make_regular(struct writer *writer, const struct change *change, int folder)
 {
-	scoped_fd int fd = openat(folder, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	scoped_fd int fd =
+		openat(folder, TEMPORARY_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct stat old;
 
 	if (fd < 0)
@@ -101,7 +100,7 @@ static int make_link(struct writer *writer, const struct change *change, int fol
 	scoped_text struct text target = { 0 };
 	int error = content_load(writer->changes, change, BOX_SIDE, PATH_MAX, &target);
 
-	return error ?: result_of(symlinkat(text_string(&target), folder, TEMPORARY));
+	return error ?: result_of(symlinkat(text_string(&target), folder, TEMPORARY_NAME));
 }
 
 /* A node's `user` is a change under whose name the host has that file already. */
@@ -111,15 +110,13 @@ static bool make_hard_link(struct writer *writer, const struct change *change, i
 	const char *name;
 	int twin_folder = twin ? beneath_parent(writer->host, twin->path, &name) : -1;
 
-	return twin_folder >= 0 && !linkat(twin_folder, name, folder, TEMPORARY, 0);
+	return twin_folder >= 0 && !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
 }
 
 static int make_temporary(struct writer *writer, const struct change *change, int folder)
 {
 	int error;
 
-	if (unlinkat(folder, TEMPORARY, 0) && errno != ENOENT)
-		return -errno;
 	if (make_hard_link(writer, change, folder))
 		return 0;
 	if (S_ISREG(change->mode))
@@ -128,8 +125,8 @@ static int make_temporary(struct writer *writer, const struct change *change, in
 		error = make_link(writer, change, folder);
 	else
 		error = result_of(
-			mknodat(folder, TEMPORARY, change->mode & (S_IFMT | APPLIED_BITS), 0));
-	return error ?: set_mtime(folder, TEMPORARY, change->mtime);
+			mknodat(folder, TEMPORARY_NAME, change->mode & (S_IFMT | APPLIED_BITS), 0));
+	return error ?: set_mtime(folder, TEMPORARY_NAME, change->mtime);
 }
 
 static int write_file(struct writer *writer, struct change *change)
@@ -144,9 +141,9 @@ static int write_file(struct writer *writer, struct change *change)
 	int error = folder < 0 ? -errno : make_temporary(writer, change, folder);
 
 	if (!error && !host_moved_on(writer, change))
-		error = result_of(renameat(folder, TEMPORARY, folder, name));
+		error = result_of(renameat(folder, TEMPORARY_NAME, folder, name));
 	if (error || change->conflict) {
-		unlinkat(folder, TEMPORARY, 0);
+		unlinkat(folder, TEMPORARY_NAME, 0);
 		return error;
 	}
 	change->differs = false;
@@ -207,8 +204,20 @@ static int make_folder(struct writer *writer, struct change *change)
 
 static int write_change(struct writer *writer, struct change *change);
 
+static void remove_leftover(struct writer *writer, const struct change *folder)
+{
+	scoped_free char *path = path_below(folder->path, TEMPORARY_NAME);
+	const char *name;
+	int fd = beneath_parent(writer->host, path, &name);
+
+	if (fd >= 0)
+		unlinkat(fd, name, 0);
+}
+
 static int write_children(struct writer *writer, struct change *folder)
 {
+	remove_leftover(writer, folder);
+
 	/* A repository gets its objects before anything that names them. */
 	struct change *first = folder->in_git ? change_child(folder, "objects") : NULL;
 	int error = first ? write_change(writer, first) : 0;
@@ -263,10 +272,8 @@ static int write_steps(struct writer *writer, struct change *change)
 static int write_change(struct writer *writer, struct change *change)
 {
 	/* A __pycache__ leaves the host only with the folder that holds it. */
-	if (change->in_cache && S_ISDIR(change->parent->mode))
+	if (change->ignored && S_ISDIR(change->parent->mode))
 		return 0;
-	if (change->differs && change->mode && !strcmp(change->name, TEMPORARY))
-		change->problem = "apply uses that name itself";
 	if (change->conflict || change->waits || change->problem)
 		return 0;
 

@@ -88,7 +88,8 @@ TEST(staging_on_the_host_keeps_the_commit_in_the_box)
 	in_box("echo box > a; git commit -qam box");
 	shell_ok("echo host > b; git add b");
 	ck_assert_contains(shell_fails(1, "turret apply"), "not applied: .git/index");
-	ck_assert_output(" M a\nM  b\nfirst\n", "git status -s; git log --format=%%s; git fsck");
+	ck_assert_output(" M a\nM  b\nfirst\n",
+			 "git status -s; git log --format=%%s; git fsck --no-dangling");
 	ck_assert_str_eq(in_box("git log --format=%s"), "box\nfirst\n");
 }
 
@@ -209,12 +210,12 @@ TEST(turrets_own_folders_are_out_of_reach)
 
 TEST(a_failed_apply_can_be_run_again)
 {
-	shell_ok("mkdir a; echo 1 > a/f; seq 100000 > y");
+	shell_ok("mkdir a; echo 1 > a/f; seq 2000000 > y");
 	in_box("mv a b; echo 2 > c; echo more >> y; echo 3 > z");
 
 	char *view = box_tree();
 
-	ck_assert_contains(shell_fails(125, "ulimit -f 100; turret apply"), "cannot apply y");
+	ck_assert_contains(shell_fails(125, "ulimit -f 16384; turret apply"), "cannot apply y");
 	ck_assert_output("b\nc\ny\n", "ls -A");
 	ck_assert_str_eq(box_tree(), view);
 	shell_ok("turret apply");
