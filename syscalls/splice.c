@@ -87,7 +87,7 @@ long sys_sendfile(struct task *t, const struct syscall_args *args)
 
 	bool to_pipe = type_of(&out) == S_IFIFO;
 
-	if (arg_long(args, 3) < 0 || type_of(&in) == S_IFIFO ||
+	if (arg_long(args, 3) < 0 || type_of(&in) == S_IFIFO || type_of(&in) == S_IFDIR ||
 	    (out.file->flags & O_APPEND && !to_pipe))
 		return -EINVAL;
 	return run(t, &in, &out, (struct splice){ .length = arg_size(args, 3), .whole = !to_pipe });
