@@ -80,7 +80,7 @@ void unix_repoint(struct unix_socket *self, struct unix_socket *peer)
 
 	if (old == peer)
 		return;
-	if (old && old->peer == self && self->packet_count) {
+	if (old && old != self && old->peer == self && self->packet_count) {
 		old->socket.error = ECONNRESET;
 		wake_up(&old->socket.waiters, POLLERR);
 	}

@@ -108,6 +108,14 @@ static int bind_path(struct task *t, struct unix_socket *self, struct socket_add
 {
 	mode_t mode = self->socket.holder.file->inode->attr.mode;
 	scoped_path struct path made = { 0 };
+
+	if (self->name) {
+		bool taken =
+			!vfs_lookup(t, AT_FDCWD, path_of(&address), AT_SYMLINK_NOFOLLOW, &made);
+
+		return taken ? -EADDRINUSE : -EINVAL;
+	}
+
 	int err = vfs_mknod(t, AT_FDCWD, path_of(&address), mode, 0, &made);
 
 	if (err)
@@ -126,10 +134,10 @@ int unix_bind(struct task *t, struct socket *socket, const struct socket_address
 
 	if (address->length == PATH_OFFSET && address->family == AF_UNIX)
 		return self->name ? 0 : autobind(self);
-	if (!address_valid(address) || self->name)
+	if (!address_valid(address))
 		return -EINVAL;
 	if (is_abstract(address))
-		return bind_abstract(self, address);
+		return self->name ? -EINVAL : bind_abstract(self, address);
 	return bind_path(t, self, terminate_path(address));
 }
 

@@ -150,9 +150,7 @@ static ssize_t send_stream(struct unix_socket *self, struct socket_message *mess
 static int datagram_target(struct unix_socket *self, const struct socket_message *message,
 			   struct unix_socket **target)
 {
-	bool addressed = message->address.length && self->socket.type == SOCK_DGRAM;
-
-	if (!addressed && !self->peer)
+	if (!self->peer && self->socket.type == SOCK_SEQPACKET)
 		return -ENOTCONN;
 
 	int err = socket_take_error(&self->socket);
@@ -165,8 +163,10 @@ static int datagram_target(struct unix_socket *self, const struct socket_message
 		return -EMSGSIZE;
 	if (self->writing_shut)
 		return -EPIPE;
+	if (message->address.length && self->socket.type == SOCK_DGRAM)
+		return unix_find(message->io.task, self, &message->address, target);
 	*target = self->peer;
-	return addressed ? unix_find(message->io.task, self, &message->address, target) : 0;
+	return *target ? 0 : -ENOTCONN;
 }
 
 ssize_t unix_send(struct socket *socket, struct socket_message *message, int flags)

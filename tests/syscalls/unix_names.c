@@ -54,6 +54,8 @@ TEST(a_path_is_a_node_that_outlives_its_socket)
 	ck_assert_int_eq(status.st_mode, S_IFSOCK | 0755);
 	ck_assert_errno(open("s", O_RDWR), ENXIO);
 	ck_assert_errno(bind_to(listener, "other"), EINVAL);
+	ck_assert_errno(access("other", F_OK), ENOENT);
+	ck_assert_errno(bind_to(listener, "s"), EADDRINUSE);
 	close(listener);
 	ck_assert_errno(connect_to(fd, "s"), ECONNREFUSED);
 	ck_assert_errno(bind_to(fd, "s"), EADDRINUSE);
