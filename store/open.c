@@ -127,12 +127,19 @@ static void free_entries(struct store *store, struct store_node *folder)
 /* Counts links from the root down, and drops what that does not reach. */
 static int build_tree(struct store *store)
 {
+	const struct store_node *folder = store->root;
+	size_t depth = 0; /* of `folder` */
+
 	for (struct store_entry *entry = NULL; (entry = store_walk(store->root, entry));) {
 		struct store_node *node = entry->node;
 
-		if (node && S_ISDIR(node->attr.mode) &&
-		    (node->links || node == store->root || !store_fits(entry->folder, NULL)))
-			return -EUCLEAN;
+		for (; folder != entry->folder; depth--)
+			folder = folder->entry->folder;
+		if (node && S_ISDIR(node->attr.mode)) {
+			if (node->links || node == store->root || ++depth > STORE_MAX_DEPTH)
+				return -EUCLEAN;
+			folder = node;
+		}
 		entry_count(store, entry);
 	}
 	map_for_each(node, &store->nodes, struct store_node, by_id) {

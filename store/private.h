@@ -56,7 +56,6 @@ struct store_entry *entry_add(struct store *store, struct store_node *folder, co
 void entry_free(struct store *store, struct store_entry *entry);
 /* Counts the links and bytes of an entry whose node and stamp are set. */
 void entry_count(struct store *store, struct store_entry *entry);
-size_t folder_depth(const struct store_node *folder);
 void node_dirty(struct store *store, struct store_node *node);
 
 /* record.c */

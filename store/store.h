@@ -21,7 +21,7 @@
 
 struct store;
 
-#define STORE_MAX_DEPTH 2048
+#define STORE_MAX_DEPTH 4096
 /* As a uid or gid: that of the box's user, whoever it is in this run. */
 #define STORE_BOX_USER UINT32_MAX
 

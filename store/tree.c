@@ -101,7 +101,7 @@ struct store_entry *store_walk(const struct store_node *top, const struct store_
 	}
 }
 
-size_t folder_depth(const struct store_node *folder)
+static size_t folder_depth(const struct store_node *folder)
 {
 	size_t depth = 0;
 
