@@ -1,5 +1,5 @@
-/* host/terminal/raw.c - raw mode, and the three ways back from it: exit(), a handler for fatal
- * signals, and for SIGKILL a watcher process that waits for this one's end of a pipe to close.
+/* host/terminal/raw.c - raw mode, and the three ways back from it: exit() and die(), a handler
+ * for fatal signals, and for SIGKILL a watcher process that waits for this one's pipe to close.
  * None of them is set up before the terminal first goes raw. */
 #include "host/terminal/raw.h"
 
@@ -140,6 +140,7 @@ static bool guard(int fd)
 	terminal_fd = fd;
 	owner = getpid();
 	atexit(leave_at_exit);
+	before_dying = raw_leave;
 	catch_fatal_signals();
 	start_watcher();
 	return true;

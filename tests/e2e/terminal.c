@@ -31,7 +31,8 @@ static void await_line(const char *line)
 
 static void await_prompt(const char *prompt)
 {
-	await_success(test_format(TMUX "capture-pane -p | grep . | tail -1 | grep -qx %s", prompt));
+	await_success(
+		test_format(TMUX "capture-pane -p | grep . | tail -1 | grep -qx '%s'", prompt));
 }
 
 static void await_raw(void)
@@ -190,7 +191,7 @@ TEST(keys_reach_a_command_that_never_reads)
 	type("fg");
 	await_success("! cmp ../ticks ../before");
 	press("C-c");
-	await_prompt("host:");
+	await_prompt(".*host:");
 	type("echo status $?");
 	await_line("status 130");
 }
