@@ -1,8 +1,8 @@
 /* Each test is a subreaper, so whatever Turret leaves behind becomes its child. The lane is off, as
  * the rewriter outlives a run by design. */
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "tests/harness/shell.h"
@@ -14,7 +14,7 @@ struct run {
 	pid_t turret, sentry;
 };
 
-/* The script must print one line when it is ready. */
+/* The script must print one line when it is ready. Nobody reads the rest. */
 static struct run start(const char *options, const char *script)
 {
 	char *command = test_format("exec turret run --lane off %s sh -c %s </dev/null 2>../stderr",
@@ -24,7 +24,8 @@ static struct run start(const char *options, const char *script)
 	char line[16];
 
 	ck_assert_ok(prctl(PR_SET_CHILD_SUBREAPER, 1));
-	ck_assert_ok(pipe2(ends, O_CLOEXEC));
+	ck_assert_ok(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+	ck_assert_ok(setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ 4096 }, sizeof(int)));
 
 	pid_t pid = ck_assert_ok(fork());
 
@@ -167,9 +168,9 @@ TEST(a_stuck_sentry_does_not_hold_up_the_host_side)
 
 TEST(unread_output_does_not_make_turret_deaf)
 {
-	/* More than the test's pipe holds, and less than that and the relay's together. */
+	/* More than the test's socket holds, and less than the relay's pipe does. */
 	struct run run =
-		start("", "trap 'head -c 100000 /dev/zero; exit' USR1; sleep 100 & echo; wait");
+		start("", "trap 'head -c 40000 /dev/zero; exit' USR1; sleep 100 & echo; wait");
 
 	ck_assert_ok(kill(run.turret, SIGUSR1));
 	while (!kill(run.sentry, 0))
