@@ -129,7 +129,7 @@ static void forget_old_program(struct task *t, const struct program *program)
 	p->exit_signal = SIGCHLD;
 	memory_put(p->memory);
 	p->memory = memory_copy(NULL);
-	p->memory->program = path_get(&program->main.file->path);
+	p->memory->program = program_path_get(&program->main.file->path);
 }
 
 static long enter_program(struct task *t, const struct program *program)

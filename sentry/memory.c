@@ -23,7 +23,7 @@ struct memory *memory_copy(const struct memory *memory)
 
 	copy->refs = 1;
 	if (memory)
-		copy->program = path_get(&memory->program);
+		copy->program = program_path_get(&memory->program);
 	return copy;
 }
 
@@ -31,7 +31,7 @@ void memory_put(struct memory *memory)
 {
 	if (!memory || --memory->refs)
 		return;
-	path_put(&memory->program);
+	program_path_put(&memory->program);
 	free(memory);
 }
 

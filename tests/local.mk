@@ -94,3 +94,4 @@ test_syscalls_SOURCES += tests/syscalls/signal.c
 test_syscalls_SOURCES += tests/syscalls/frame.c
 test_syscalls_SOURCES += tests/syscalls/thread.c
 test_syscalls_SOURCES += tests/syscalls/mapping.c
+test_e2e_SOURCES += tests/e2e/walls.c

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -64,6 +65,9 @@ static bool remove_tree(int parent, const char *name)
 
 static void enter_scratch(void)
 {
+	/* Check's handlers would pass these on from any child to the whole group. */
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
 	snprintf(root, sizeof(root), "%s/turret-test-XXXXXX", temp_dir);
 	ck_assert_msg(mkdtemp(root), "cannot make a folder in %s: %m", temp_dir);
 	ck_assert_ok(chmod(root, 0755));

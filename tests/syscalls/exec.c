@@ -279,3 +279,25 @@ TEST(a_memfd_can_be_executed)
 		_exit(fexecve(fd, (char *[]){ "tiny", NULL }, no_strings));
 	ck_assert_exits(child, 42);
 }
+
+TEST(a_running_program_cannot_be_written)
+{
+	size_t size;
+	char *bytes = test_read_fd(ck_assert_ok(open("/bin/sleep", O_RDONLY)), &size);
+	char *argv[] = { "sleep", "100", NULL }, byte;
+	int ends[2];
+
+	write_program("sleep", bytes, size);
+	ck_assert_ok(pipe2(ends, O_CLOEXEC));
+
+	pid_t child = ck_assert_ok(fork());
+
+	if (!child)
+		_exit(execve("sleep", argv, no_strings));
+	close(ends[1]);
+	ck_assert_int_eq(read(ends[0], &byte, 1), 0);
+	ck_assert_errno(open("sleep", O_WRONLY), ETXTBSY);
+	ck_assert_ok(kill(child, SIGKILL));
+	ck_assert_killed(child, SIGKILL);
+	ck_assert_ok(open("sleep", O_WRONLY));
+}
