@@ -71,7 +71,6 @@ static void echo_typed(struct tty *tty, uint8_t c)
 {
 	if (!has_local(tty, ECHO))
 		return;
-	finish_erasing(tty);
 	if (tty->line.editable == tty->line.head)
 		tty->line_column = tty->column;
 	echo_visibly(tty, c);
@@ -297,6 +296,8 @@ static void receive(struct tty *tty, uint8_t c)
 	if (!quoted && tty_canonical(tty) && (take_editing(tty, c) || take_line_end(tty, c)))
 		return;
 
+	if (has_local(tty, ECHO))
+		finish_erasing(tty);
 	if (from_return && has_local(tty, ECHO))
 		tty_echo(tty, c);
 	else

@@ -124,6 +124,8 @@ void tty_echo(struct tty *tty, uint8_t c)
 {
 	size_t before = tty->output.length;
 
+	if (!tty->held_echo)
+		tty->shown_column = tty->column;
 	if (tty->modes.output & OPOST)
 		put_processed(tty, c);
 	else
@@ -170,6 +172,8 @@ void tty_output_taken(struct tty *tty, size_t length)
 void tty_flush_output(struct tty *tty)
 {
 	tty->output.length = min(tty_output_length(tty), (size_t)TTY_LINE_BYTES - 1);
+	if (tty->held_echo)
+		tty->column = tty->shown_column;
 	tty->held_echo = 0;
 	tty_report(tty, TIOCPKT_FLUSHWRITE, 0);
 	wake_up(&tty->slave_waiters, POLLOUT | POLLWRNORM);

@@ -75,6 +75,7 @@ struct tty {
 	size_t scanned;	     /* bytes at the start of `typed` whose flow control has been obeyed */
 	size_t echoed;	     /* bytes at the start of `typed` that the user has already seen */
 	unsigned column, line_column; /* of the cursor, and of the unfinished line's start */
+	unsigned shown_column;	      /* of the cursor before the held echo */
 
 	struct tty_line line;
 	struct tty_queue typed, output;

@@ -69,6 +69,7 @@ TEST(input_translation)
 		{ IXON, 0, "\023\n", "^S\r\n", "\023\n" },
 		{ 0, ISIG, "a\003\n", "a^C\r\n", "a\003\n" },
 		{ 0, 0, "a\003b\n", "^Cb\r\n", "b\n" },
+		{ 0, 0, "a\003\t\177\n", "^C\t\b\b\b\b\b\b\r\n", "\n" },
 		{ 0, NOFLSH, "a\003b\n", "a^Cb\r\n", "ab\n" },
 		{ 0 },
 	});
