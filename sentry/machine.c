@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "platform/stub/layout.h"
 #include "sentry/boot.h"
 
 #define HOST_FILE_MAX_BYTES (32 * MIB)
@@ -98,6 +99,12 @@ static uint64_t status_field(const struct text *status, const char *label)
 	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
+/* The stub reserves gigabytes that it never touches. */
+static uint64_t less_stub(uint64_t kib, uint64_t stub_bytes)
+{
+	return kib - min(kib, stub_bytes / KIB);
+}
+
 struct memory_usage process_memory_usage(struct process *p)
 {
 	scoped_text struct text status = { 0 };
@@ -105,14 +112,14 @@ struct memory_usage process_memory_usage(struct process *p)
 	if (process_read_host_file(p, HOST_PROC_STATUS, &status))
 		return (struct memory_usage){ 0 };
 	return (struct memory_usage){
-		.peak = status_field(&status, "\nVmPeak:"),
-		.size = status_field(&status, "\nVmSize:"),
+		.peak = less_stub(status_field(&status, "\nVmPeak:"), STUB_END - STUB_START),
+		.size = less_stub(status_field(&status, "\nVmSize:"), STUB_END - STUB_START),
 		.peak_resident = status_field(&status, "\nVmHWM:"),
 		.resident = status_field(&status, "\nVmRSS:"),
 		.anonymous = status_field(&status, "\nRssAnon:"),
 		.file = status_field(&status, "\nRssFile:"),
 		.shared = status_field(&status, "\nRssShmem:"),
-		.data = status_field(&status, "\nVmData:"),
+		.data = less_stub(status_field(&status, "\nVmData:"), STUB_IMAGE - STUB_START),
 		.swapped = status_field(&status, "\nVmSwap:"),
 	};
 }

@@ -36,10 +36,13 @@ static void add_mount_info(const struct path *root, int id, int parent_id, void 
 	text_printf(report->out, " rw - %s %s rw\n", fs->type, fs->type);
 }
 
-static int show_mounts(const struct subject *subject, struct text *out,
+/* Programs compare their mounts with those of pid 1, which has none of its own. */
+static int show_mounts(struct task *t, const struct subject *subject, struct text *out,
 		       void (*add)(const struct path *root, int id, int parent_id, void *arg))
 {
-	struct mount_report report = { subject_task(subject), out };
+	struct mount_report report = { subject->process->pid == INIT_PID ? t
+									 : subject_task(subject),
+				       out };
 
 	if (!report.viewer || !report.viewer->fs)
 		return -EINVAL;
@@ -49,10 +52,10 @@ static int show_mounts(const struct subject *subject, struct text *out,
 
 int proc_show_mounts(struct task *t, const struct subject *subject, struct text *out)
 {
-	return show_mounts(subject, out, add_mount);
+	return show_mounts(t, subject, out, add_mount);
 }
 
 int proc_show_mountinfo(struct task *t, const struct subject *subject, struct text *out)
 {
-	return show_mounts(subject, out, add_mount_info);
+	return show_mounts(t, subject, out, add_mount_info);
 }

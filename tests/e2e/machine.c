@@ -36,6 +36,11 @@ TEST(maps_hold_no_path_of_turrets_own)
 	ck_assert_ptr_null(strstr(maps, "memfd"));
 }
 
+TEST(pid_1_has_the_boxs_mounts)
+{
+	shell_ok("turret run --rm cmp /proc/1/mountinfo /proc/self/mountinfo");
+}
+
 TEST(root_names_its_box)
 {
 	ck_assert_output("inner\n", "turret run --rm --user 0 python3 -c 'import socket; "

@@ -239,6 +239,21 @@ TEST(mapped_text_is_where_maps_says_in_the_file)
 	ck_assert_mem_eq(bytes, strtok, 8);
 }
 
+TEST(the_size_in_statm_is_that_of_the_maps)
+{
+	unsigned long mapped = 0;
+	char *end;
+
+	for (char *line = test_read_file("/proc/self/maps"); *line; line = strchr(line, '\n') + 1) {
+		mapped -= strtoul(line, &end, 16);
+		mapped += strtoul(end + 1, NULL, 16);
+	}
+
+	long pages = strtol(test_read_file("/proc/self/statm"), NULL, 10);
+
+	ck_assert_int_lt(labs(pages - (long)mapped / 4096), 1024);
+}
+
 TEST(limits_and_auxv)
 {
 	size_t size;
