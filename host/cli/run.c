@@ -149,9 +149,8 @@ int command_run(char **words)
 
 	int status = run_in_box(box, &request.boot);
 
+	review_after_run(box);
 	if (box->throwaway)
 		box_remove(box);
-	else
-		review_after_run(box);
 	return status;
 }

@@ -21,7 +21,7 @@ TEST(workspaces_of_one_name_have_a_box_each)
 
 TEST(a_throwaway_box_leaves_nothing)
 {
-	ck_assert_str_eq(shell_fails(0, "turret run --rm sh -c 'seq 200000 >big'"), "");
+	ck_assert_contains(shell_fails(0, "turret run --rm sh -c 'seq 200000 >big'"), "--rm");
 	ck_assert_output("", "find \"$XDG_STATE_HOME\"/turret -mindepth 2; turret ls; ls");
 }
 
