@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fs/folder.h"
+#include "fs/pipe.h"
 #include "fs/walk.h"
 
 /* O_TMPFILE includes O_DIRECTORY, so that old kernels refuse it. */
@@ -163,6 +164,8 @@ int vfs_open_how(struct task *t, int dirfd, const char *name, const struct open_
 	scoped_walk struct walk walk = walk_for(t);
 	int flags = (int)how->flags;
 
+	if (t && fifo_open_parked(t))
+		return fifo_open_resume(t, opened);
 	walk.resolve = how->resolve;
 
 	int err = walk_start(&walk, dirfd, name);

@@ -12,13 +12,15 @@
 #define UNPRIVILEGED_CAPACITY (1 * MIB) /* Linux's fs.pipe-max-size */
 #define LARGEST_CAPACITY      (256 * MIB)
 
+/* The wake-up for opens: an event that no poll of a pipe reports. */
+#define PARTNER_CAME POLLMSG
+
 struct pipe_side {
 	unsigned count; /* open files, and opens that wait for the other side */
 	uint64_t opens; /* ever */
 };
 
 struct pipe {
-	struct inode *inode;
 	struct ring ring;
 	size_t capacity;
 	struct pipe_side readers, writers;
@@ -33,6 +35,7 @@ struct pipe_end {
 	uint64_t awaited_opens;
 };
 
+static const struct file_ops pipe_ops;
 static struct filesystem pipefs = { .type = "pipefs", .magic = PIPEFS_MAGIC };
 
 static size_t room(const struct pipe *pipe)
@@ -44,16 +47,16 @@ static void join(struct pipe *pipe, struct pipe_side *side)
 {
 	side->opens++;
 	if (!side->count++)
-		wake_up(&pipe->waiters, POLLMSG); /* only opens wait for this */
+		wake_up(&pipe->waiters, PARTNER_CAME);
 }
 
-static struct pipe_end *end_new(struct inode *inode, bool reads, bool writes)
+static struct pipe_end *attach(struct file *file, bool reads, bool writes)
 {
+	struct inode *inode = file->inode;
 	struct pipe_end *end = alloc(struct pipe_end);
 
 	if (!inode->pipe) {
 		inode->pipe = alloc(struct pipe);
-		inode->pipe->inode = inode_get(inode);
 		inode->pipe->capacity = DEFAULT_CAPACITY;
 	}
 	*end = (struct pipe_end){ .pipe = inode->pipe, .reads = reads, .writes = writes };
@@ -61,12 +64,14 @@ static struct pipe_end *end_new(struct inode *inode, bool reads, bool writes)
 		join(end->pipe, &end->pipe->readers);
 	if (writes)
 		join(end->pipe, &end->pipe->writers);
+	file->ops = &pipe_ops;
+	file->data = end;
 	return end;
 }
 
-static void end_free(void *pointer)
+static void pipe_release(struct file *file)
 {
-	scoped_free struct pipe_end *end = pointer;
+	scoped_free struct pipe_end *end = file->data;
 	struct pipe *pipe = end->pipe;
 
 	pipe->readers.count -= end->reads;
@@ -79,9 +84,7 @@ static void end_free(void *pointer)
 	}
 	wait_queue_destroy(&pipe->waiters);
 	ring_free(&pipe->ring);
-	pipe->inode->pipe = NULL;
-	inode_put(pipe->inode);
-	free(pipe);
+	free(take(file->inode->pipe));
 }
 
 static const struct pipe_side *other_side(const struct pipe_end *end)
@@ -211,11 +214,6 @@ static long pipe_fcntl(struct task *t, struct file *file, int command, uint64_t 
 	}
 }
 
-static void pipe_release(struct file *file)
-{
-	end_free(file->data);
-}
-
 static const struct file_ops pipe_ops = {
 	.read = pipe_read,
 	.write = pipe_write,
@@ -230,21 +228,19 @@ struct pipe *file_pipe(const struct file *file)
 	return file->ops == &pipe_ops ? ((struct pipe_end *)file->data)->pipe : NULL;
 }
 
-/* The end that an earlier run of this open left waiting, if it still names the same FIFO. */
-static struct pipe_end *resume_open(struct task *t, const struct inode *inode)
+static void release_opening(void *file)
 {
-	struct call_state *state = call_state(t);
+	file_put(file);
+}
 
-	if (!state->held || state->release != end_free)
-		return NULL;
+static int await_partner(struct task *t, struct file *file)
+{
+	struct pipe_end *end = file->data;
 
-	struct pipe_end *end = take(state->held);
-
-	state->release = NULL;
-	if (end->pipe->inode == inode)
-		return end;
-	end_free(end);
-	return NULL;
+	if (has_met_partner(end))
+		return 0;
+	task_wait_on(t, &end->pipe->waiters, PARTNER_CAME);
+	return (int)task_park(t, -ERESTARTSYS);
 }
 
 /* A waiting open counts as a reader or a writer already, which lets its partner's succeed. */
@@ -252,26 +248,39 @@ int fifo_open(struct task *t, struct inode *inode, struct file *file)
 {
 	bool reads = file_readable(file), writes = file_writable(file);
 	bool named = inode->fs != &pipefs, waits = !(file->flags & O_NONBLOCK);
-	struct pipe_end *end = resume_open(t, inode);
 
-	if (!end) {
-		if (!reads && !writes)
-			return -EINVAL;
-		if (named && !reads && !waits && !(inode->pipe && inode->pipe->readers.count))
-			return -ENXIO;
-		end = end_new(inode, reads, writes);
-		if (named && !other_side(end)->count)
-			end->awaited_opens = other_side(end)->opens + 1;
+	if (!reads && !writes)
+		return -EINVAL;
+	if (named && !reads && !waits && !(inode->pipe && inode->pipe->readers.count))
+		return -ENXIO;
+
+	struct pipe_end *end = attach(file, reads, writes);
+
+	if (named && !other_side(end)->count)
+		end->awaited_opens = other_side(end)->opens + 1;
+
+	int result = waits ? await_partner(t, file) : 0;
+
+	if (result == -EPARKED) {
+		call_state(t)->held = file_get(file);
+		call_state(t)->release = release_opening;
 	}
-	if (waits && !has_met_partner(end)) {
-		call_state(t)->held = end;
-		call_state(t)->release = end_free;
-		task_wait_on(t, &end->pipe->waiters, POLLMSG);
-		return (int)task_park(t, -ERESTARTSYS);
-	}
-	file->ops = &pipe_ops;
-	file->data = end;
-	return 0;
+	return result;
+}
+
+bool fifo_open_parked(struct task *t)
+{
+	return call_state(t)->release == release_opening;
+}
+
+int fifo_open_resume(struct task *t, struct file **opened)
+{
+	struct file *file = call_state(t)->held;
+	int result = await_partner(t, file);
+
+	if (!result)
+		*opened = file_get(file);
+	return result;
 }
 
 void pipe_create(struct task *t, int flags, struct file **reader, struct file **writer)
@@ -282,8 +291,7 @@ void pipe_create(struct task *t, int flags, struct file **reader, struct file **
 
 	*reader = file_new_pseudo(inode, "pipe", O_RDONLY | flags);
 	*writer = file_new(&(*reader)->path, O_WRONLY | flags);
-	(*reader)->ops = (*writer)->ops = &pipe_ops;
-	(*reader)->data = end_new(inode, true, false);
-	(*writer)->data = end_new(inode, false, true);
+	attach(*reader, true, false);
+	attach(*writer, false, true);
 	inode_put(inode);
 }

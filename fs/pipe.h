@@ -9,6 +9,10 @@
 /* `flags` may have O_NONBLOCK. The caller owns both ends. */
 void pipe_create(struct task *t, int flags, struct file **reader, struct file **writer);
 
+/* An open that has parked in fifo_open() goes on with its file, whatever became of the name. */
+bool fifo_open_parked(struct task *t);
+must_check int fifo_open_resume(struct task *t, struct file **opened);
+
 /* NULL for any other kind of file, the host's pipes included. */
 struct pipe *file_pipe(const struct file *file);
 /* A read in two steps. The peek gives 0 at the end of the stream, or -EAGAIN. */
