@@ -45,6 +45,15 @@ static bool has_conflict_at(const struct change *git, const char *name)
 	return child && change_has_conflict(child);
 }
 
+static bool removes_any(const struct change *change)
+{
+	change_for_each(child, change) {
+		if (removes_any(child))
+			return true;
+	}
+	return change->differs && !change->mode;
+}
+
 /* Half of a commit is worse than none: a new branch tip under an old index reads as a revert. */
 static void keep_repositories_whole(struct changes *changes)
 {
@@ -54,9 +63,10 @@ static void keep_repositories_whole(struct changes *changes)
 		      has_conflict_at(at, "refs") || has_conflict_at(at, "packed-refs")))
 			continue;
 		change_for_each(child, at) {
-			if ((child->differs || child->differs_below) && !child->conflict &&
-			    !child->held_by && strcmp(child->name, "objects") != 0)
-				child->waits = true;
+			bool harmless = !strcmp(child->name, "objects") && !removes_any(child);
+
+			child->waits = (child->differs || child->differs_below) &&
+				       !child->held_by && !harmless;
 		}
 	}
 }

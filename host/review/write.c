@@ -1,6 +1,9 @@
 /* host/review/write.c - no file of the host's is ever opened for writing: a new one is made beside
  * it and renamed over it, so a hard link carries nothing out and a reader sees one version whole.
- * The temporary name is always the same, so what a killed apply leaves, the next one removes. */
+ * The temporary name is always the same, so what a killed apply leaves, the next one removes.
+ *
+ * Removals wait for a second pass. So if the disk fills up, a moved file is still at its old place,
+ * and a repository that was repacked still has its loose objects. */
 #include "host/review/write.h"
 
 #include <errno.h>
@@ -16,6 +19,7 @@ struct writer {
 	struct changes *changes;
 	struct beneath *host;
 	struct change *failed;
+	bool second_pass;
 };
 
 static int result_of(int call)
@@ -237,7 +241,7 @@ static int write_folder(struct writer *writer, struct change *folder, bool wante
 		      !set_folder_mode(writer, folder, before | S_IRWXU);
 	int error = write_children(writer, folder);
 
-	if (!error && wanted && S_ISDIR(folder->mode)) {
+	if (!error && wanted && S_ISDIR(folder->mode) && writer->second_pass) {
 		error = set_folder_mode(writer, folder, folder->mode);
 		folder->differs = error;
 	} else if (unlock) {
@@ -271,8 +275,10 @@ static int write_steps(struct writer *writer, struct change *change)
 
 static int write_change(struct writer *writer, struct change *change)
 {
+	bool parent_stays = change->parent && S_ISDIR(change->parent->mode);
+
 	/* A __pycache__ leaves the host only with the folder that holds it. */
-	if (change->ignored && S_ISDIR(change->parent->mode))
+	if (parent_stays && (change->ignored || (!change->mode && !writer->second_pass)))
 		return 0;
 	if (change->conflict || change->waits || change->problem)
 		return 0;
@@ -296,6 +302,8 @@ int write_changes(struct changes *changes, struct change **failed)
 	mode_t mask = umask(0);
 	int error = write_change(&writer, changes->root);
 
+	writer.second_pass = true;
+	error = error ?: write_change(&writer, changes->root);
 	umask(mask);
 	*failed = writer.failed;
 	return error;

@@ -93,6 +93,25 @@ TEST(staging_on_the_host_keeps_the_commit_in_the_box)
 	ck_assert_str_eq(in_box("git log --format=%s"), "box\nfirst\n");
 }
 
+TEST(a_repack_waits_with_the_refs)
+{
+	shell_ok("echo a > a; " GIT_INIT);
+	in_box("git commit -q --amend -m box; git reflog expire --expire=now --all; git gc -q --prune=now");
+	shell_ok("echo b > a; git commit -qam host");
+	shell_fails(1, "turret apply");
+	ck_assert_output("host\nfirst\n", "git fsck 2>&1; git log --format=%%s");
+}
+
+TEST(a_conflict_outlives_the_removal_of_its_folder)
+{
+	shell_ok("mkdir d e; echo old | tee d/f e/f");
+	in_box("echo box > d/f; touch e");
+	shell_ok("echo host | tee d/f e/f");
+	in_box("rm -r d e");
+	ck_assert_contains(shell_fails(1, "turret apply"), "turret discard d/f\n");
+	ck_assert_output("d/f:host\n", "grep -r .");
+}
+
 TEST(held_files_stay_until_trusted)
 {
 	in_box("mkdir -p .vscode 'a b'; echo 1 > .vscode/tasks.json; echo 2 > .vscode/x; "
@@ -216,7 +235,7 @@ TEST(a_failed_apply_can_be_run_again)
 	char *view = box_tree();
 
 	ck_assert_contains(shell_fails(125, "ulimit -f 16384; turret apply"), "cannot apply y");
-	ck_assert_output("b\nc\ny\n", "ls -A");
+	ck_assert_output("a\nb\nc\ny\n", "ls -A");
 	ck_assert_str_eq(box_tree(), view);
 	shell_ok("turret apply");
 	ck_assert_str_eq(host_tree(), view);
