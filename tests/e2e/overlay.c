@@ -2,6 +2,9 @@
  * later runs and crashes. The calls themselves are covered by tests/syscalls/. */
 #include "tests/harness/shell.h"
 
+/* A shell word, given the pid of `turret` in $run. */
+#define SENTRY_PID "$(pgrep -P $run -x turret-sentry)"
+
 /* Each gives a shell command. */
 static char *boxed(const char *script)
 {
@@ -189,9 +192,7 @@ TEST(fsync_outlives_a_killed_host_side)
 TEST(fsync_outlives_a_killed_sentry)
 {
 	shell_ok("touch old");
-	check_crash("for child in $(cat /proc/$run/task/*/children); do\n"
-		    "  if grep -q sentry /proc/$child/comm; then kill -9 $child; killed=1; fi\n"
-		    "done; [ $killed ]");
+	check_crash("kill -9 " SENTRY_PID);
 }
 
 TEST(buffered_changes_are_written_within_seconds)
@@ -199,6 +200,57 @@ TEST(buffered_changes_are_written_within_seconds)
 	interleave("echo unsynced-bytes >f",
 		   "sleep 2; find \"$XDG_STATE_HOME\" -name journal | xargs grep -q unsynced-bytes",
 		   "true");
+}
+
+TEST(a_database_survives_a_kill_between_any_two_calls)
+{
+	const char *commit_for_ever =
+		"import sqlite3\n"
+		"db = sqlite3.connect('/tmp/db', isolation_level=None)\n"
+		"db.execute('pragma synchronous = extra') # also fsync the unlink that commits\n"
+		"db.execute('create table if not exists t (n integer primary key, filler)')\n"
+		"while True: print(db.execute('insert into t values (null, zeroblob(900))')\n"
+		"                  .lastrowid, flush=True)";
+
+	for (int commits = 1; commits < 200; commits *= 3) {
+		char *last =
+			shell_ok("rm -f ../out; mkfifo ../out; %s >../out & run=$!; exec 4<../out\n"
+				 "for i in $(seq %d); do read row <&4; done\n"
+				 "kill -9 " SENTRY_PID "\n"
+				 "(echo $row; cat <&4) | tail -n 1; wait",
+				 boxed_python(commit_for_ever), commits);
+
+		ck_assert_python(test_format(
+			"import sqlite3\n"
+			"db = sqlite3.connect('/tmp/db')\n"
+			"assert db.execute('pragma integrity_check').fetchone() == ('ok',)\n"
+			"assert db.execute('select count(*) from t').fetchone()[0] >= %d",
+			atoi(last)));
+	}
+}
+
+TEST(a_full_disk_reaches_the_guest_and_loses_nothing)
+{
+	const char *fill = "import errno, itertools, os\n"
+			   "try:\n"
+			   "    for n in itertools.count():\n"
+			   "        with open(f'/tmp/{n}', 'w') as f: f.write('x' * 5000)\n"
+			   "except OSError as e: assert e.errno == errno.ENOSPC, e\n"
+			   "print(n)";
+	int count = atoi(interleave("true", "prlimit --fsize=2000000 --pid " SENTRY_PID,
+				    test_format("exec python3 -c %s", shell_quote(fill))));
+
+	ck_assert_int_gt(count, 100);
+	ck_assert_python(test_format(
+		"assert all(open(f'/tmp/{n}').read() == 'x' * 5000 for n in range(%d))", count));
+}
+
+TEST(a_read_only_graft_refuses_changes_and_stays_in_place)
+{
+	shell_ok("mkdir -p d/kept; echo x >d/kept/f");
+	ck_assert_output("x\n", "turret run --ro d/kept -- sh -c %s",
+			 shell_quote("! (echo y >d/kept/f) && ! touch d/kept/g && ! mv d e &&\n"
+				     "! rm -r d && touch d/mine && cat d/kept/f"));
 }
 
 /* Prints the result of each random operation, and then the whole tree. A first round outside
