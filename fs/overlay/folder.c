@@ -278,6 +278,35 @@ static int check_removable(struct overlay_inode *inode)
 	return !err && S_ISDIR(inode->vfs.attr.mode) ? list_merged(inode, NULL) : err;
 }
 
+/* Whether the entry names a folder that shows what the view has under that very name. */
+static bool merges_in_place(const struct store_entry *entry)
+{
+	const struct store_node *node = entry->node;
+
+	if (!node || !S_ISDIR(node->attr.mode) || !node->origin || !entry->folder->origin)
+		return false;
+
+	const char *parent = entry->folder->origin->path, *path = node->origin->path;
+	size_t length = parent[1] ? strlen(parent) : 0;
+
+	return !strncmp(path, parent, length) && path[length] == '/' &&
+	       !strcmp(path + length + 1, entry->name);
+}
+
+/* The stamp for a folder that the box has seen through until now, but for the names in it that
+ * it had covered: of those it knows only what they were back then. */
+static struct store_stamp parting_stamp(const struct overlay_inode *folder)
+{
+	struct store_stamp stamp = lower_stamp(folder->lower);
+
+	for (struct store_entry *entry = NULL; (entry = store_walk(folder->node, entry));) {
+		if (entry->covers.mode && !merges_in_place(entry) &&
+		    compare_times(entry->covers.taken, stamp.taken) < 0)
+			stamp.taken = entry->covers.taken;
+	}
+	return stamp;
+}
+
 /* Puts `node`, or nothing, in place of `old`, which may be NULL. The store is prepared. */
 static void replace(struct overlay_inode *folder, const char *name, struct overlay_inode *old,
 		    struct store_node *node)
@@ -287,8 +316,8 @@ static void replace(struct overlay_inode *folder, const char *name, struct overl
 	struct alias *alias = alias_find(folder, name);
 	struct store_stamp covers = { 0 };
 
-	if (entry && old && old->lower && old->node && old->node->attr.scaffold) {
-		covers = lower_stamp(old->lower); /* it was seen through until now */
+	if (entry && old && old->lower && merges_in_place(entry)) {
+		covers = parting_stamp(old);
 	} else if (entry) {
 		covers = entry->covers;
 	} else if (alias) {

@@ -200,13 +200,6 @@ uint32_t owner_to_store(uint32_t id, uint32_t user_id, bool users_place)
 	return id == user_id && (id || users_place) ? STORE_BOX_USER : id;
 }
 
-static int compare_times(struct timespec a, struct timespec b)
-{
-	if (a.tv_sec != b.tv_sec)
-		return a.tv_sec < b.tv_sec ? -1 : 1;
-	return (int)(a.tv_nsec - b.tv_nsec);
-}
-
 static struct timespec later(struct timespec a, struct timespec b)
 {
 	return compare_times(a, b) < 0 ? b : a;

@@ -64,6 +64,13 @@ static inline bool has_lower_content(const struct overlay_inode *inode)
 	return !inode->node || inode->node->content == STORE_LOWER;
 }
 
+static inline int compare_times(struct timespec a, struct timespec b)
+{
+	if (a.tv_sec != b.tv_sec)
+		return a.tv_sec < b.tv_sec ? -1 : 1;
+	return (int)(a.tv_nsec - b.tv_nsec);
+}
+
 extern const struct inode_ops overlay_inode_ops;
 
 /* inode.c. The first two give a reference; `folder` is NULL for the root. */

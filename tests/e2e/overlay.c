@@ -128,6 +128,17 @@ TEST(host_edits_show_within_a_second)
 		"longer\nnew\nd\ne\nadded\nadded d e edited replaced e/g e/mine\nold\n");
 }
 
+TEST(removing_a_folder_remembers_which_host_edits_were_seen)
+{
+	shell_ok("mkdir -p seen unseen/sub; echo old >seen/f; echo old >unseen/sub/f");
+	ck_assert_boxed("", "chmod 700 seen; echo box >unseen/sub/f");
+	shell_ok("sleep 0.05; echo host >seen/f; echo host >unseen/sub/f; sleep 0.05");
+	ck_assert_boxed("", "rm -r seen unseen");
+	ck_assert_contains(shell_fails(1, "turret apply"), "unseen/sub/f");
+	ck_assert_file("unseen/sub/f", "host\n");
+	ck_assert_output("unseen\n", "ls");
+}
+
 TEST(a_host_fifo_is_only_a_name)
 {
 	shell_ok("mkfifo p");
