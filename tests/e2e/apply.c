@@ -88,8 +88,28 @@ TEST(staging_on_the_host_keeps_the_commit_in_the_box)
 	in_box("echo box > a; git commit -qam box");
 	shell_ok("echo host > b; git add b");
 	ck_assert_contains(shell_fails(1, "turret apply"), "not applied: .git/index");
-	ck_assert_output(" M a\nM  b\nfirst\n", "git status -s; git log --format=%%s; git fsck");
+	ck_assert_output(" M a\nM  b\nfirst\n",
+			 "git status -s; git log --format=%%s; git fsck --no-dangling");
 	ck_assert_str_eq(in_box("git log --format=%s"), "box\nfirst\n");
+}
+
+TEST(a_repack_waits_with_the_refs)
+{
+	shell_ok("echo a > a; " GIT_INIT);
+	in_box("git commit -q --amend -m box; git reflog expire --expire=now --all; git gc -q --prune=now");
+	shell_ok("echo b > a; git commit -qam host");
+	shell_fails(1, "turret apply");
+	ck_assert_output("host\nfirst\n", "git fsck 2>&1; git log --format=%%s");
+}
+
+TEST(a_conflict_outlives_the_removal_of_its_folder)
+{
+	shell_ok("mkdir d e; echo old | tee d/f e/f");
+	in_box("echo box > d/f; touch e");
+	shell_ok("echo host | tee d/f e/f");
+	in_box("rm -r d e");
+	ck_assert_contains(shell_fails(1, "turret apply"), "turret discard d/f\n");
+	ck_assert_output("d/f:host\n", "grep -r .");
 }
 
 TEST(held_files_stay_until_trusted)
@@ -209,13 +229,13 @@ TEST(turrets_own_folders_are_out_of_reach)
 
 TEST(a_failed_apply_can_be_run_again)
 {
-	shell_ok("mkdir a; echo 1 > a/f; seq 100000 > y");
+	shell_ok("mkdir a; echo 1 > a/f; seq 2000000 > y");
 	in_box("mv a b; echo 2 > c; echo more >> y; echo 3 > z");
 
 	char *view = box_tree();
 
-	ck_assert_contains(shell_fails(125, "ulimit -f 100; turret apply"), "cannot apply y");
-	ck_assert_output("b\nc\ny\n", "ls -A");
+	ck_assert_contains(shell_fails(125, "ulimit -f 16384; turret apply"), "cannot apply y");
+	ck_assert_output("a\nb\nc\ny\n", "ls -A");
 	ck_assert_str_eq(box_tree(), view);
 	shell_ok("turret apply");
 	ck_assert_str_eq(host_tree(), view);
