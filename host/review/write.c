@@ -70,12 +70,15 @@ static int set_mtime(int folder, const char *name, struct timespec mtime)
 	return result_of(utimensat(folder, name, times, AT_SYMLINK_NOFOLLOW));
 }
 
+/* Leaves a file with several names alone, as the others would change with it. */
 static void copy_mtime(struct writer *writer, const struct change *change)
 {
 	const char *name;
 	int folder = beneath_parent(writer->host, change->path, &name);
+	struct stat now;
 
-	if (folder >= 0)
+	if (folder >= 0 && !fstatat(folder, name, &now, AT_SYMLINK_NOFOLLOW) &&
+	    (S_ISDIR(now.st_mode) || now.st_nlink == 1))
 		set_mtime(folder, name, change->mtime);
 }
 

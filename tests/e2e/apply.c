@@ -50,6 +50,13 @@ TEST(hard_links_are_kept_and_carry_nothing_out)
 	ck_assert_output("1\n644\n", "cat ../outside; stat -c %%a ../outside");
 }
 
+TEST(a_touch_does_not_pass_through_a_hard_link)
+{
+	shell_ok("echo 1 > a; ln a b; ln a ../outside; touch -d @1000 a");
+	check_applies_whole("rm a b; echo 1 > a; echo 2 > b");
+	ck_assert_output("1000\n", "stat -c %%Y ../outside");
+}
+
 TEST(times_are_kept)
 {
 	shell_ok("echo 1 > touched; echo 2 > old; touch -d @1000 old");
