@@ -1,6 +1,9 @@
 /* host/review/write.c - no file of the host's is ever opened for writing: a new one is made beside
  * it and renamed over it, so a hard link carries nothing out and a reader sees one version whole.
- * The temporary name is always the same, so what a killed apply leaves, the next one removes. */
+ * The temporary name is always the same, so what a killed apply leaves, the next one removes.
+ *
+ * Removals wait for a second pass. So if the disk fills up, a moved file is still at its old place,
+ * and a repository that was repacked still has its loose objects. */
 #include "host/review/write.h"
 
 #include <errno.h>
@@ -12,12 +15,11 @@
 #include "base/alloc.h"
 #include "host/review/content.h"
 
-#define TEMPORARY ".turret-apply.tmp"
-
 struct writer {
 	struct changes *changes;
 	struct beneath *host;
 	struct change *failed;
+	bool second_pass;
 };
 
 static int result_of(int call)
@@ -79,7 +81,8 @@ static void copy_mtime(struct writer *writer, const struct change *change)
 
 static int make_regular(struct writer *writer, const struct change *change, int folder)
 {
-	scoped_fd int fd = openat(folder, TEMPORARY, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	scoped_fd int fd =
+		openat(folder, TEMPORARY_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct stat old;
 
 	if (fd < 0)
@@ -101,7 +104,7 @@ static int make_link(struct writer *writer, const struct change *change, int fol
 	scoped_text struct text target = { 0 };
 	int error = content_load(writer->changes, change, BOX_SIDE, PATH_MAX, &target);
 
-	return error ?: result_of(symlinkat(text_string(&target), folder, TEMPORARY));
+	return error ?: result_of(symlinkat(text_string(&target), folder, TEMPORARY_NAME));
 }
 
 /* A node's `user` is a change under whose name the host has that file already. */
@@ -111,15 +114,13 @@ static bool make_hard_link(struct writer *writer, const struct change *change, i
 	const char *name;
 	int twin_folder = twin ? beneath_parent(writer->host, twin->path, &name) : -1;
 
-	return twin_folder >= 0 && !linkat(twin_folder, name, folder, TEMPORARY, 0);
+	return twin_folder >= 0 && !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
 }
 
 static int make_temporary(struct writer *writer, const struct change *change, int folder)
 {
 	int error;
 
-	if (unlinkat(folder, TEMPORARY, 0) && errno != ENOENT)
-		return -errno;
 	if (make_hard_link(writer, change, folder))
 		return 0;
 	if (S_ISREG(change->mode))
@@ -128,8 +129,8 @@ static int make_temporary(struct writer *writer, const struct change *change, in
 		error = make_link(writer, change, folder);
 	else
 		error = result_of(
-			mknodat(folder, TEMPORARY, change->mode & (S_IFMT | APPLIED_BITS), 0));
-	return error ?: set_mtime(folder, TEMPORARY, change->mtime);
+			mknodat(folder, TEMPORARY_NAME, change->mode & (S_IFMT | APPLIED_BITS), 0));
+	return error ?: set_mtime(folder, TEMPORARY_NAME, change->mtime);
 }
 
 static int write_file(struct writer *writer, struct change *change)
@@ -144,9 +145,9 @@ static int write_file(struct writer *writer, struct change *change)
 	int error = folder < 0 ? -errno : make_temporary(writer, change, folder);
 
 	if (!error && !host_moved_on(writer, change))
-		error = result_of(renameat(folder, TEMPORARY, folder, name));
+		error = result_of(renameat(folder, TEMPORARY_NAME, folder, name));
 	if (error || change->conflict) {
-		unlinkat(folder, TEMPORARY, 0);
+		unlinkat(folder, TEMPORARY_NAME, 0);
 		return error;
 	}
 	change->differs = false;
@@ -207,8 +208,20 @@ static int make_folder(struct writer *writer, struct change *change)
 
 static int write_change(struct writer *writer, struct change *change);
 
+static void remove_leftover(struct writer *writer, const struct change *folder)
+{
+	scoped_free char *path = path_below(folder->path, TEMPORARY_NAME);
+	const char *name;
+	int fd = beneath_parent(writer->host, path, &name);
+
+	if (fd >= 0)
+		unlinkat(fd, name, 0);
+}
+
 static int write_children(struct writer *writer, struct change *folder)
 {
+	remove_leftover(writer, folder);
+
 	/* A repository gets its objects before anything that names them. */
 	struct change *first = folder->in_git ? change_child(folder, "objects") : NULL;
 	int error = first ? write_change(writer, first) : 0;
@@ -228,7 +241,7 @@ static int write_folder(struct writer *writer, struct change *folder, bool wante
 		      !set_folder_mode(writer, folder, before | S_IRWXU);
 	int error = write_children(writer, folder);
 
-	if (!error && wanted && S_ISDIR(folder->mode)) {
+	if (!error && wanted && S_ISDIR(folder->mode) && writer->second_pass) {
 		error = set_folder_mode(writer, folder, folder->mode);
 		folder->differs = error;
 	} else if (unlock) {
@@ -262,11 +275,11 @@ static int write_steps(struct writer *writer, struct change *change)
 
 static int write_change(struct writer *writer, struct change *change)
 {
+	bool parent_stays = change->parent && S_ISDIR(change->parent->mode);
+
 	/* A __pycache__ leaves the host only with the folder that holds it. */
-	if (change->in_cache && S_ISDIR(change->parent->mode))
+	if (parent_stays && (change->ignored || (!change->mode && !writer->second_pass)))
 		return 0;
-	if (change->differs && change->mode && !strcmp(change->name, TEMPORARY))
-		change->problem = "apply uses that name itself";
 	if (change->conflict || change->waits || change->problem)
 		return 0;
 
@@ -289,6 +302,8 @@ int write_changes(struct changes *changes, struct change **failed)
 	mode_t mask = umask(0);
 	int error = write_change(&writer, changes->root);
 
+	writer.second_pass = true;
+	error = error ?: write_change(&writer, changes->root);
 	umask(mask);
 	*failed = writer.failed;
 	return error;
