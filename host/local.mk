@@ -52,4 +52,10 @@ turret_review_CFLAGS = $(CHECKED_CFLAGS)
 turret_review_LDADD = $(HOST_LIBS) $(GIT2_LIBS)
 
 libhost_a_SOURCES += host/network/address.c host/network/address.h
+libhost_a_SOURCES += host/network/broker.c host/network/broker.h
+libhost_a_SOURCES += host/network/hints.c host/network/hints.h
+libhost_a_SOURCES += host/network/launch.c host/network/launch.h
 libhost_a_SOURCES += host/network/network.c host/network/network.h
+libhost_a_SOURCES += host/network/options.c host/network/options.h
+libhost_a_SOURCES += host/network/publish.c host/network/publish.h
+libhost_a_SOURCES += host/network/url.c host/network/url.h

@@ -26,9 +26,9 @@ static no_return void print_help(const struct command_spec *command)
 		scoped_free char *form =
 			string_format("--%s %s", option->name, option->value ?: "");
 
-		printf("  %-20s %s\n", form, option->help);
+		printf("  %-22s %s\n", form, option->help);
 	}
-	printf("  %-20s %s\n", "-h, --help", "show this help");
+	printf("  %-22s %s\n", "-h, --help", "show this help");
 	if (fflush(stdout))
 		die("cannot write to standard output: %m");
 	exit(0);

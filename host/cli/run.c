@@ -7,6 +7,8 @@
 #include "host/cli/commands.h"
 #include "host/cli/options.h"
 #include "host/cli/report.h"
+#include "host/network/broker.h"
+#include "host/network/options.h"
 #include "host/policy/policy.h"
 #include "host/review/hooks.h"
 #include "host/run/run.h"
@@ -20,6 +22,7 @@ static const struct option_spec options[] = {
 	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" },
 	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" },
 	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" },
+	OPTIONS_NETWORK,
 	{ KEY_STRACE, "strace", NULL, "print the system calls to standard error" },
 	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" },
 	{ 0 },
@@ -30,7 +33,9 @@ static const struct command_spec command = {
 	.operands = "-- COMMAND [ARG...]",
 	.about =
 		"Runs a command in a box. It sees the system, the workspace and an empty home, and\n"
-		"has no network. What it writes stays in the box until 'turret apply'.\n\n"
+		"reaches only the hosts that you allow. What it writes stays in the box until\n"
+		"'turret apply'. Network options may repeat; a host without a port means 80 and\n"
+		"443. The presets are @apt, @crates, @github, @go, @npm and @pypi.\n\n"
 		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
 		"126 if the command cannot be executed, and 127 if it is not found.",
 	.options = options,
@@ -90,6 +95,8 @@ static void take_option(struct request *request, int key, const char *value)
 		if (!request->boot.lane && strcmp(value, "off") != 0)
 			usage_error(&command, "--lane takes on or off, not '%s'", shown(value));
 		break;
+	default:
+		network_take_option(&policy->network, &request->parser, key);
 	}
 }
 
@@ -139,6 +146,8 @@ int command_run(char **words)
 
 	request.policy.workspace = workspace;
 	policy_apply(&request.policy, &request.boot);
+	network_read_proxies(&request.policy.network);
+	broker_prepare(&request.policy.network, &request.boot);
 
 	struct box *box = request.box = request.throwaway ? box_open_throwaway(workspace)
 							  : box_open(choice->name, workspace);

@@ -3,13 +3,12 @@
 #include "host/lane/cache.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "host/box/folders.h"
+#include "host/run/spawn.h"
 
 #define FIRST_FILE_FD	3
 #define FILE_MAX_BYTES	(2 * GIB)
@@ -86,22 +85,12 @@ static void start_batch(struct lane_cache *cache, const char *helper)
 {
 	char *argv[] = { "turret-rewrite", "--batch", NULL }, *no_environment[] = { NULL };
 	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none, all;
 
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&actions);
 	if (!helper || arrange_descriptors(cache, &actions) ||
-	    posix_spawn(&cache->helper, helper, &actions, &attributes, argv, no_environment))
+	    helper_spawn(&cache->helper, helper, &actions, argv, no_environment))
 		cache->helper = 0;
 	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
 
 	while (cache->file_count)
 		close(cache->files[--cache->file_count]);

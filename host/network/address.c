@@ -118,6 +118,26 @@ bool range_holds(const struct range *range, const struct in6_addr *address)
 	       (!rest || !((range->base.s6_addr[whole] ^ address->s6_addr[whole]) >> (8 - rest)));
 }
 
+socklen_t address_to_socket(const struct in6_addr *address, uint16_t port,
+			    union socket_address *result)
+{
+	if (!IN6_IS_ADDR_V4MAPPED(address)) {
+		result->ipv6 =
+			(struct sockaddr_in6){ AF_INET6, htons(port), .sin6_addr = *address };
+		return sizeof(result->ipv6);
+	}
+	result->ipv4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) };
+	memcpy(&result->ipv4.sin_addr, address->s6_addr + IPV4_AT, sizeof(struct in_addr));
+	return sizeof(result->ipv4);
+}
+
+struct in6_addr address_of_socket(const struct sockaddr *socket)
+{
+	if (socket->sa_family == AF_INET)
+		return from_ipv4(&((const struct sockaddr_in *)socket)->sin_addr);
+	return ((const struct sockaddr_in6 *)socket)->sin6_addr;
+}
+
 bool address_is_loopback(const struct in6_addr *address)
 {
 	return IN6_IS_ADDR_LOOPBACK(address) ||
@@ -165,6 +185,14 @@ bool name_normalize(const char *text, char name[LINK_NAME_BYTES])
 	}
 	memset(name + length, 0, LINK_NAME_BYTES - length);
 	return label && !inet_aton(name, &number);
+}
+
+bool name_is_under(const char *name, const char *domain)
+{
+	size_t length = strlen(name), suffix = strlen(domain);
+
+	return length > suffix && name[length - suffix - 1] == '.' &&
+	       !strcmp(name + length - suffix, domain);
 }
 
 bool port_parse(const char *text, uint16_t *port)

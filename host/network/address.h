@@ -15,6 +15,17 @@ bool address_parse(const char *text, struct in6_addr *address);
 bool range_parse(const char *text, struct range *range);
 bool range_holds(const struct range *range, const struct in6_addr *address);
 
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+};
+
+/* Returns the length of `result`. */
+socklen_t address_to_socket(const struct in6_addr *address, uint16_t port,
+			    union socket_address *result);
+struct in6_addr address_of_socket(const struct sockaddr *socket);
+
 bool address_is_loopback(const struct in6_addr *address);
 /* The IPv4 address that a NAT64 or 6to4 one leads to; any other as it is. */
 struct in6_addr address_unwrap(const struct in6_addr *address);
@@ -24,6 +35,8 @@ const char *address_kind(const struct in6_addr *address);
 /* Lowers the case and drops a final dot. False unless it is a host name, and no address in any
  * spelling that a resolver takes. */
 bool name_normalize(const char *text, char name[LINK_NAME_BYTES]);
+/* Whether `name` is something.`domain`. */
+bool name_is_under(const char *name, const char *domain);
 /* 1 to 65535 in decimal. */
 bool port_parse(const char *text, uint16_t *port);
 

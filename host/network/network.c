@@ -43,6 +43,13 @@ void network_allow(struct network *network, const struct target *target)
 	network_add_rule(network, &rule);
 }
 
+void network_add_host_port(struct network *network, uint16_t port)
+{
+	if (network->host_port_count == HOST_PORTS_MAX)
+		die("a box can have at most %d host ports", HOST_PORTS_MAX);
+	network->host_ports[network->host_port_count++] = port;
+}
+
 static bool covers_port(const struct rule *rule, uint16_t port)
 {
 	if (!port)
@@ -54,12 +61,7 @@ static bool covers_port(const struct rule *rule, uint16_t port)
 
 static bool covers_name(const struct rule *rule, const char *name)
 {
-	size_t length = strlen(name), suffix = strlen(rule->name);
-
-	if (!rule->subdomains)
-		return !strcmp(rule->name, name);
-	return length > suffix && name[length - suffix - 1] == '.' &&
-	       !strcmp(name + length - suffix, rule->name);
+	return rule->subdomains ? name_is_under(name, rule->name) : !strcmp(name, rule->name);
 }
 
 static bool covers_address(const struct rule *rule, const struct in6_addr *address)
@@ -183,8 +185,8 @@ static void *get(int fd, size_t length)
 void network_decode(int fd, struct network *network)
 {
 	struct text *texts[] = TEXTS(network);
-	scoped_free size_t *size = get(lseek(fd, 0, SEEK_END) > 0 && !lseek(fd, 0, SEEK_SET) ? fd : -1,
-				       sizeof(*size));
+	scoped_free size_t *size =
+		get(lseek(fd, 0, SEEK_END) > 0 && !lseek(fd, 0, SEEK_SET) ? fd : -1, sizeof(*size));
 
 	if (*size != sizeof(*network) + sizeof(struct rule) + sizeof(struct link_message))
 		die("turret and turret-gateway are of different builds; install Turret again");

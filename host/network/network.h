@@ -47,6 +47,8 @@ bool rule_parse(const char *text, struct rule *rule);
 void network_add_rule(struct network *network, const struct rule *rule);
 /* Allows one host, on 80 and 443 if its port is 0. */
 void network_allow(struct network *network, const struct target *target);
+/* Dies beyond HOST_PORTS_MAX. */
+void network_add_host_port(struct network *network, uint16_t port);
 
 enum verdict {
 	VERDICT_ALLOWED,

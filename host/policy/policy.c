@@ -279,7 +279,7 @@ static char **build_environment(const struct policy *policy, const struct view *
 	return env.entries;
 }
 
-void policy_apply(const struct policy *policy, struct boot *boot)
+void policy_apply(struct policy *policy, struct boot *boot)
 {
 	struct view view = { 0 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/boot.h"
+#include "host/network/network.h"
 
 struct policy {
 	const char *workspace;	/* canonical; NULL for none */
@@ -12,7 +13,8 @@ struct policy {
 	size_t variable_count;
 	bool other_user; /* --user */
 	uid_t uid;
+	struct network network;
 };
 
 /* Fills in the view, the ids, the umask, `cwd` and `envp`. Dies on a --ro that cannot be shown. */
-void policy_apply(const struct policy *policy, struct boot *boot);
+void policy_apply(struct policy *policy, struct boot *boot);

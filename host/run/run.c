@@ -16,6 +16,7 @@
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/lane/cache.h"
+#include "host/network/broker.h"
 #include "host/run/diagnostics.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
@@ -25,7 +26,8 @@
 #define EXIT_NOT_FOUND	    127
 #define EXIT_SIGNAL_BASE    128
 
-enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_RELAY };
+enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_BROKER };
+enum { POLL_RELAY = POLL_BROKER + BROKER_POLL_COUNT };
 
 struct run {
 	pid_t sentry;
@@ -87,6 +89,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	run->sentry = sentry_spawn(sentry, boot, diagnostics[1]);
 
 	relay_start(run->channel_fd);
+	broker_start(run->channel_fd);
 	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
@@ -136,6 +139,9 @@ static bool take_message(struct run *run)
 		if (!run->rewriter)
 			run->rewriter = helper_find("turret-rewrite");
 		lane_cache_request(&run->lane, take_fd(&fd));
+		break;
+	case MESSAGE_LINK_WANTED:
+		broker_link_wanted();
 		break;
 	case MESSAGE_TERMINAL_WANTED:
 		if (!run->over)
@@ -199,11 +205,14 @@ static void serve_round(struct run *run)
 	};
 	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
 
+	broker_before_poll(fds + POLL_BROKER);
 	if (poll(fds, ARRAY_SIZE(fds), timeout) < 0) {
 		if (errno != EINTR)
 			die("cannot wait for the box: %m");
 		return;
 	}
+	if (!broker_after_poll(fds + POLL_BROKER))
+		run->broke_protocol = run->over = true;
 	relay_after_poll(fds + POLL_RELAY);
 	if (fds[POLL_DIAGNOSTICS].revents)
 		show_diagnostics(run);
@@ -269,6 +278,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 
 	bool delivered = relay_finish();
 
+	broker_finish();
 	if (boot->lane)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);

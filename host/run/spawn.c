@@ -183,3 +183,23 @@ int sentry_destroy(pid_t sentry)
 		;
 	return status;
 }
+
+int helper_spawn(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,
+		 char *const argv[], char *const envp[])
+{
+	posix_spawnattr_t attributes;
+	sigset_t none, all;
+
+	sigemptyset(&none);
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+
+	int error = posix_spawn(pid, program, actions, &attributes, argv, envp);
+
+	posix_spawnattr_destroy(&attributes);
+	return error;
+}

@@ -1,6 +1,8 @@
 /* host/run/spawn.h - starting a sentry as base/boot.h describes, and ending it. */
 #pragma once
 
+#include <spawn.h>
+
 #include "base/boot.h"
 
 /* Blocks the signals that a run handles and returns a signalfd for them. Notes in `boot` those
@@ -18,3 +20,7 @@ pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics
 bool sentry_has_died(pid_t sentry);
 /* Kills and reaps the sentry and every guest. Returns the sentry's wait status. */
 int sentry_destroy(pid_t sentry);
+
+/* posix_spawn(3) in a new session, with no signal blocked or ignored. */
+int helper_spawn(pid_t *pid, const char *program, const posix_spawn_file_actions_t *actions,
+		 char *const argv[], char *const envp[]);

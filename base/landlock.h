@@ -1,0 +1,26 @@
+/* base/landlock.h - the steps that every jail shares. Each dies on failure.
+ * Landlock's interface is spelled out here, as it is newer than many systems' headers. */
+#pragma once
+
+#include "base/util.h"
+
+enum {
+	RIGHT_EXECUTE = 1 << 0,
+	RIGHT_WRITE_FILE = 1 << 1,
+	RIGHT_READ_FILE = 1 << 2,
+	RIGHT_READ_DIR = 1 << 3,
+	RIGHT_REMOVE_FILE = 1 << 5,
+	RIGHT_MAKE_REGULAR = 1 << 8,
+	RIGHT_TRUNCATE = 1 << 14,
+};
+enum { RIGHT_TCP_BIND = 1 << 0, RIGHT_TCP_CONNECT = 1 << 1 };
+
+/* Drops every capability for good: not even root regains one when it executes a program. */
+void privileges_drop(void);
+
+/* A ruleset that denies all that this kernel can, but for `tcp_rights`; -1 without Landlock. */
+int landlock_begin(uint64_t tcp_rights);
+/* Grants `rights` at and under `fd`. Does nothing for -1. */
+void landlock_allow(int ruleset, int fd, uint64_t rights);
+/* Binds this thread and those that it starts, and closes `ruleset`. */
+void landlock_enforce(int ruleset);

@@ -1,0 +1,25 @@
+/* host/network/broker.h - the host side's end of the link; see base/link.h.
+ * It answers for names and refuses by itself, so a closed box never starts a gateway. It knows
+ * every connection, so when a gateway dies each is reset, and the next starts a new one.
+ * A process has one broker. The functions are listed in the order of their use. */
+#pragma once
+
+#include <poll.h>
+
+#include "host/network/network.h"
+
+/* Opens the published ports or dies, and fills in the host ports. `network` must last. */
+void broker_prepare(const struct network *network, struct boot *boot);
+/* The sentry runs. `channel` stays the caller's. */
+void broker_start(int channel);
+/* Takes a MESSAGE_LINK_WANTED. */
+void broker_link_wanted(void);
+
+#define BROKER_POLL_COUNT 4
+
+/* Call around each poll. The second returns false if the sentry has broken the protocol. */
+void broker_before_poll(struct pollfd fds[BROKER_POLL_COUNT]);
+must_check bool broker_after_poll(const struct pollfd fds[BROKER_POLL_COUNT]);
+
+/* Call once the sentry has gone. */
+void broker_finish(void);
