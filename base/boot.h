@@ -29,7 +29,9 @@ enum view_flag {
 	VIEW_WORLD_ONLY = 1, /* only what everybody may read is there */
 	VIEW_READ_ONLY = 2,  /* changes give EROFS */
 	VIEW_OWNED = 4,	     /* what the host's user owns, the guest's user owns */
-	VIEW_WORKSPACE = 8,
+	VIEW_WORKSPACE = 8,  /* secrets are kept out, and changes can be applied */
+	VIEW_SCREENED = 16,  /* secrets are kept out; see base/screen/screen.h */
+	VIEW_GIT = 32,	     /* with VIEW_WORKSPACE: its git folder, where that lies outside it */
 };
 
 struct view_entry {
@@ -89,6 +91,7 @@ struct boot {
 	struct boot_terminal terminal;
 	struct view_entry *view;
 	size_t view_count;
+	char **screen_rules; /* ends with NULL; may be NULL before it is encoded */
 };
 
 /* A new memfd, or a negative errno. */

@@ -13,6 +13,7 @@ enum message_type {
 	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
+	MESSAGE_SECRET_MET,	 /* descriptor: a memfd with the path of a hidden or masked file */
 
 	/* From the host side. */
 	MESSAGE_SIGNAL,	     /* value[0]: a signal that Turret got, for the command */
@@ -20,6 +21,9 @@ enum message_type {
 	MESSAGE_PROC_OPENED, /* answers OPEN_PROC: a descriptor, or an errno in value[0] */
 	MESSAGE_LINK,	     /* descriptor: the sentry's end of the link; sent at most once */
 };
+
+/* After one more than this, a sentry sends no MESSAGE_SECRET_MET. */
+#define SECRETS_MET_MAX 100
 
 enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
 

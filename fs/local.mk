@@ -47,3 +47,4 @@ libfs_a_SOURCES += fs/overlay/private.h
 libfs_a_SOURCES += fs/overlay/view.c
 libfs_a_SOURCES += fs/overlay/view.h
 libfs_a_SOURCES += fs/overlay/lower_attr.c
+libfs_a_SOURCES += fs/overlay/screen.c

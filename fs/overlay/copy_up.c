@@ -154,6 +154,8 @@ int copy_up_content(struct overlay_inode *inode, off_t length)
 	if (err)
 		return err;
 	node->attr.mtime = inode->vfs.attr.mtime;
+	if (lower->masked)
+		node->attr.atime = lower->stat.st_atim;
 	store_set_origin(store, node, node->origin->path, &stamp);
 	inode_set_lower(inode, NULL);
 	inode_update(inode);

@@ -181,7 +181,7 @@ static int map_lower(struct lower *lower, struct map_source *source)
 	if (fd < 0)
 		return fd;
 	lower->map_id = lower->map_id ?: map_source_new_id();
-	*source = (struct map_source){ fd, lower->map_id, lower->on_host };
+	*source = (struct map_source){ fd, lower->map_id, lower->on_host && !lower->is_copy };
 	return 0;
 }
 

@@ -11,13 +11,16 @@ static struct store_entry *entry_in(const struct overlay_inode *folder, const ch
 	return folder->node ? store_find(store_of(folder), folder->node, name) : NULL;
 }
 
+static bool lies_in(const char *path, const char *folder)
+{
+	size_t length = folder ? strlen(folder) : 0;
+
+	return folder && !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
+}
+
 static bool path_in_workspace(const struct overlay *overlay, const char *path)
 {
-	const char *workspace = overlay->lower.workspace;
-	size_t length = workspace ? strlen(workspace) : 0;
-
-	return workspace && !strncmp(path, workspace, length) &&
-	       (!path[length] || path[length] == '/');
+	return lies_in(path, overlay->lower.workspace) || lies_in(path, overlay->lower.git_folder);
 }
 
 /* The node of a file that was copied up under another of its hard links, or NULL. */

@@ -16,7 +16,7 @@
 struct finding {
 	struct stat stat;
 	unsigned flags;
-	bool on_host;
+	bool on_host, masked;
 };
 
 static bool visible(const struct stat *host, unsigned flags)
@@ -70,10 +70,18 @@ static int probe(struct lower *folder, const char *name, const struct place *pla
 	bool leads_on = place && place->needed && !list_empty(&place->children);
 	int err = -ENOENT;
 
+	found->masked = false;
 	if (entry)
 		err = probe_entry(entry, found);
 	else if (folder && folder->on_host && !(place && place->entry))
 		err = probe_host(folder, name, found);
+	if (!err && found->on_host && folder && folder->on_host &&
+	    (!entry || inherited & VIEW_WORKSPACE)) {
+		enum screening verdict = lower_screen_name(folder, name, &found->stat);
+
+		found->masked = verdict == SCREEN_MASKED;
+		err = verdict == SCREEN_HIDDEN ? -ENOENT : 0;
+	}
 
 	if ((leads_on || !folder) && (err || !S_ISDIR(found->stat.st_mode))) {
 		*found = (struct finding){
@@ -93,7 +101,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	       !((a->st_mode ^ b->st_mode) & S_IFMT);
 }
 
-static void set_stat(struct lower *lower, const struct stat *stat)
+static void set_stat(struct lower *lower, const struct stat *stat, bool keep_fd)
 {
 	struct store_stamp old = store_stamp_of(&lower->stat, (struct timespec){ 0 });
 	struct store_stamp now = store_stamp_of(stat, (struct timespec){ 0 });
@@ -102,6 +110,9 @@ static void set_stat(struct lower *lower, const struct stat *stat)
 		lower->map_id = 0;
 		lower->listed = 0;
 		free(take(lower->target));
+		/* It may have gained a secret. */
+		if (S_ISREG(stat->st_mode) && (lower->is_copy || (!lower->opens && !keep_fd)))
+			cached_fd_close(&lower->fd);
 	}
 	lower->stat = *stat;
 	lower->checked = monotonic_now();
@@ -117,7 +128,8 @@ static bool adopt(struct lower *lower, const struct finding *found)
 	}
 	lower->flags = found->flags;
 	lower->on_host = found->on_host;
-	set_stat(lower, &found->stat);
+	lower->masked = found->masked;
+	set_stat(lower, &found->stat, false);
 	return true;
 }
 
@@ -180,11 +192,15 @@ void lower_layer_init(struct lower_layer *layer, const struct boot *boot)
 	struct finding found;
 
 	*layer = (struct lower_layer){ .boot = boot, .started = file_time_now() };
-	for (size_t i = 0; i < boot->view_count && !layer->workspace; i++) {
+	layer->screen.rules = boot->screen_rules;
+	for (size_t i = 0; i < boot->view_count; i++) {
 		const struct view_entry *entry = &boot->view[i];
 
-		if (entry->flags & VIEW_WORKSPACE && !probe_entry(entry, &found)) {
-			layer->workspace = entry->path;
+		if (entry->flags & VIEW_GIT) {
+			layer->git_folder = entry->path;
+		} else if (entry->flags & VIEW_WORKSPACE && !probe_entry(entry, &found)) {
+			layer->workspace = layer->screen.workspace = entry->path;
+			layer->screen.workspace_fd = entry->fd;
 			layer->devices[0] = found.stat.st_dev;
 		}
 	}
@@ -267,12 +283,14 @@ int lower_restat(struct lower *lower, int fd)
 {
 	struct stat host;
 
+	if (lower->is_copy)
+		return 0;
 	if (fstat(fd, &host))
 		return -errno;
 
 	nanos checked = lower->checked;
 
-	set_stat(lower, &host);
+	set_stat(lower, &host, true);
 	lower->checked = checked; /* this says nothing about its name */
 	return 0;
 }
@@ -303,7 +321,7 @@ static int check_opened(struct lower *lower, int fd)
 	if ((host.st_mode ^ lower->stat.st_mode) & S_IFMT || !visible(&host, lower->flags) ||
 	    (S_ISREG(host.st_mode) && lower->in_use && !same_file(&host, &lower->stat)))
 		return -ESTALE;
-	set_stat(lower, &host);
+	set_stat(lower, &host, true);
 	return 0;
 }
 
@@ -333,6 +351,8 @@ static int open_host(struct lower *lower)
 		return err;
 	if (is_folder)
 		lower->in_use = false;
+	else if ((fd = lower_screen_content(lower, fd)) < 0)
+		return fd;
 	cached_fd_set(&lower->fd, take_fd(&fd));
 	return lower->fd.fd;
 }
@@ -341,7 +361,9 @@ int lower_fd(struct lower *lower)
 {
 	if (!lower->on_host)
 		return -ESTALE;
-	if (place_entry(lower->place))
+	/* A file that is grafted within the workspace is screened like the rest. */
+	if (place_entry(lower->place) &&
+	    !(S_ISREG(lower->stat.st_mode) && lower->flags & VIEW_WORKSPACE))
 		return lower->place->entry->fd;
 
 	int fd = cached_fd_use(&lower->fd);
@@ -437,7 +459,7 @@ static void add_host_item(struct lower *folder, const struct dirent64 *item)
 
 	if (!strcmp(name, ".") || !strcmp(name, "..") || place_child(folder->place, name))
 		return;
-	if (folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK)
+	if ((folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK) || lower_minds(folder, name))
 		add_probed(folder, name, NULL);
 	else
 		add_item(folder, name, ino_of_host(folder->layer, folder->stat.st_dev, item->d_ino),

@@ -6,6 +6,7 @@
  * `struct lower`, and the old one lives on for those who have it open. */
 #pragma once
 
+#include "base/screen/screen.h"
 #include "fs/inode.h"
 #include "fs/overlay/view.h"
 #include "store/store.h"
@@ -24,6 +25,9 @@ struct lower_layer {
 	const struct boot *boot;
 	struct lower *root;
 	const char *workspace; /* its path, or NULL */
+	const char *git_folder; /* the path of the VIEW_GIT entry, or NULL */
+	struct screen screen;
+	struct map reported;
 	struct map names;
 	dev_t devices[INO_TAG_MADE_UP]; /* by tag */
 	struct timespec started;
@@ -39,6 +43,8 @@ struct lower {
 	const struct place *place; /* or NULL */
 	unsigned flags;		   /* enum view_flag; all within the workspace has VIEW_WORKSPACE */
 	bool on_host;
+	bool masked;	  /* by its name */
+	bool is_copy;	  /* `fd` is not the host's file, but a copy without its secrets */
 	struct stat stat; /* as the host has it */
 	nanos checked;
 	uint16_t path_length;
@@ -97,6 +103,12 @@ void lower_opened(struct lower *lower);
 void lower_closed(struct lower *lower);
 /* Fills in `target`. */
 must_check int lower_read_link(struct lower *lower);
+
+/* screen.c. False if nothing of this name in `folder` can be hidden. */
+bool lower_minds(const struct lower *folder, const char *name);
+enum screening lower_screen_name(struct lower *folder, const char *name, const struct stat *status);
+/* Takes over the host's `fd` of a regular file, and returns what to read in its place. */
+int lower_screen_content(struct lower *lower, int fd);
 
 /* Brings the listing up to date. lower_next() then steps through it, from `*position` = 0. */
 must_check int lower_list(struct lower *folder);

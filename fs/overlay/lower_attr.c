@@ -89,6 +89,8 @@ struct attr lower_attr(const struct lower *lower)
 		.ctime = stat->st_ctim,
 	};
 
+	if (lower->masked)
+		attr.atime = (struct timespec){ .tv_sec = MASKED_ATIME };
 	if (lower->on_host) {
 		attr.ino = ino_of_host(layer, stat->st_dev, stat->st_ino);
 	} else {
