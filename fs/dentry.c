@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "fs/notify.h"
 
 #define MAX_CACHED 200000
 
@@ -60,6 +61,7 @@ static struct dentry *destroy(struct dentry *dentry)
 	cache_remove(dentry);
 	list_remove(&dentry->idle);
 	list_remove(&dentry->sibling);
+	notify_entry_released(dentry);
 	inode_put(dentry->inode);
 	free_name(dentry);
 	free(dentry);

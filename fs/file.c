@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "fs/epoll.h"
 #include "fs/lock.h"
+#include "fs/notify.h"
 #include "fs/sigio.h"
 
 /* Linux's fs.file-max. */
@@ -133,6 +134,8 @@ void file_put(struct file *file)
 			file->ops->stranded(file);
 		return;
 	}
+	if (file->opened)
+		notify_file(file, file_writable(file) ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
 	epoll_file_released(file);
 	sigio_file_released(file);
 	locks_file_released(file);

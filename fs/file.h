@@ -70,6 +70,7 @@ struct file {
 	struct list epoll_items;	   /* that watch this file */
 	struct file_owner *owner;	   /* see fs/sigio.h */
 	nanos read_timeout, write_timeout; /* a socket's; 0 for none */
+	bool opened;			   /* by a name, so its closing is an event */
 	unsigned in_flight; /* how many of `refs` belong to messages in Unix sockets */
 };
 

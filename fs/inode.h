@@ -88,6 +88,9 @@ struct inode_ops {
 	int (*open)(struct task *t, struct inode *inode, struct file *file);
 	/* fsync, of files and folders alike. */
 	int (*sync)(struct task *t, struct inode *inode);
+	/* One more, or one fewer, watch needs to hear of changes that others than guests make in
+	 * this folder. */
+	void (*watch)(struct inode *dir, bool wanted);
 	/* The last reference is gone: frees the inode. Without it, free() does. */
 	void (*release)(struct inode *inode);
 };
@@ -103,6 +106,8 @@ struct filesystem {
 	/* Optional. */
 	int (*statfs)(struct filesystem *fs, struct statfs *out);
 	int (*sync)(struct filesystem *fs);
+	/* Hears of each change that a guest makes, as an inotify(7) mask; see fs/notify.h. */
+	void (*changed)(struct inode *dir, const char *name, uint32_t mask);
 };
 
 /* Usually part of a filesystem's own struct. */
@@ -119,6 +124,7 @@ struct inode {
 	struct pipe *pipe;	    /* of an open FIFO */
 	struct unix_socket *socket; /* bound to this node */
 	struct lock_set *locks;
+	struct list watches; /* see fs/inotify.c */
 };
 
 /* Gives a zeroed inode one reference. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fs/notify.h"
 #include "fs/walk.h"
 
 static struct inode *folder_of(const struct walk *walk)
@@ -79,8 +80,10 @@ int walk_create(struct walk *walk, struct dentry *entry, struct new_node node, s
 		return !entry ? -EOPNOTSUPP : S_ISREG(node.mode) ? -EACCES : -EPERM;
 	set_owner_and_mode(walk, &node);
 	err = dir->ops->create(walk->task, dir, entry ? entry->name : NULL, &node, made);
-	if (!err && entry)
+	if (!err && entry) {
 		dentry_created(entry, *made);
+		notify_created(entry, false);
+	}
 	return err;
 }
 
@@ -144,6 +147,7 @@ int vfs_link(struct task *t, const struct path *old, int dirfd, const char *name
 		return err;
 	inode->linkable = false;
 	dentry_created(entry, inode);
+	notify_created(entry, true);
 	return 0;
 }
 
@@ -188,9 +192,11 @@ static int remove_name(struct walk *walk, bool as_folder)
 	if (entry->mounted)
 		return -EBUSY;
 	err = dir->ops->remove(walk->task, dir, entry->name, entry->inode);
-	if (!err)
-		dentry_removed(entry);
-	return err;
+	if (err)
+		return err;
+	dentry_removed(entry);
+	notify_removed(entry);
+	return 0;
 }
 
 int vfs_unlink(struct task *t, int dirfd, const char *name)
@@ -330,7 +336,9 @@ int vfs_rename(struct task *t, int old_dirfd, const char *old_name, int new_dirf
 	struct rename_end source = end_of(&from), destination = end_of(&to);
 
 	err = source.dir->ops->rename(t, &source, &destination, exchange);
-	if (!err)
-		dentry_renamed(from.entry, to.entry, exchange);
-	return err;
+	if (err)
+		return err;
+	notify_renamed(from.entry, to.entry, exchange);
+	dentry_renamed(from.entry, to.entry, exchange);
+	return 0;
 }

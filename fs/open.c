@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fs/folder.h"
+#include "fs/notify.h"
 #include "fs/pipe.h"
 #include "fs/walk.h"
 
@@ -65,6 +66,21 @@ static int call_open(struct task *t, struct file *file)
 	return inode->ops->open ? inode->ops->open(t, inode, file) : -ENXIO;
 }
 
+static void announce_open(struct file *file)
+{
+	file->opened = true;
+	notify_file(file, IN_OPEN);
+}
+
+static int resume_open(struct task *t, struct file **opened)
+{
+	int err = fifo_open_resume(t, opened);
+
+	if (!err)
+		announce_open(*opened);
+	return err;
+}
+
 /* Checks no permission. */
 static int open_path(struct task *t, const struct path *path, int flags, struct file **opened)
 {
@@ -77,6 +93,7 @@ static int open_path(struct task *t, const struct path *path, int flags, struct 
 	if (err)
 		return err;
 	file->flags &= ~OPENING_FLAGS;
+	announce_open(file);
 	*opened = take(file);
 	return 0;
 }
@@ -104,12 +121,18 @@ static int may_open(const struct creds *creds, const struct inode *inode, int fl
 static int open_existing(struct walk *walk, int flags, struct file **opened)
 {
 	struct inode *inode = path_inode(&walk->at);
+	bool truncates = (flags & O_TRUNC) && S_ISREG(inode->attr.mode) && inode->ops->set_attr;
 	int err = may_open(walk->creds, inode, flags);
 
 	/* Truncating first spares a layered filesystem the copying of data that is about to go. */
-	if (!err && (flags & O_TRUNC) && S_ISREG(inode->attr.mode) && inode->ops->set_attr)
+	if (!err && truncates)
 		err = inode_truncate(walk->task, inode, 0);
-	return err ? err : open_path(walk->task, &walk->at, flags, opened);
+	if (err)
+		return err;
+	err = open_path(walk->task, &walk->at, flags, opened);
+	if (truncates)
+		notify_entry(walk->at.dentry, IN_MODIFY);
+	return err;
 }
 
 /* Makes a regular file for `entry`, or one without a name if that is NULL. */
@@ -165,7 +188,7 @@ int vfs_open_how(struct task *t, int dirfd, const char *name, const struct open_
 	int flags = (int)how->flags;
 
 	if (t && fifo_open_parked(t))
-		return fifo_open_resume(t, opened);
+		return resume_open(t, opened);
 	walk.resolve = how->resolve;
 
 	int err = walk_start(&walk, dirfd, name);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "fs/notify.h"
 
 off_t file_size(struct task *t, struct file *file)
 {
@@ -47,6 +48,14 @@ static bool range_valid(off_t position, size_t length)
 	return position >= 0 && length <= (size_t)(INT64_MAX - position);
 }
 
+/* Passes on the result of a read or a write. */
+static ssize_t announce(struct file *file, ssize_t moved, uint32_t mask)
+{
+	if (moved > 0)
+		notify_file(file, mask);
+	return moved;
+}
+
 ssize_t file_try_read(struct file *file, struct io *io, off_t *offset)
 {
 	off_t *position = offset ? offset : &file->position;
@@ -55,7 +64,9 @@ ssize_t file_try_read(struct file *file, struct io *io, off_t *offset)
 		return -EISDIR;
 	if (!file->ops->read || !range_valid(*position, io->left))
 		return -EINVAL;
-	return moves_nothing(file, io) ? 0 : file->ops->read(file, io, position);
+	if (moves_nothing(file, io))
+		return 0;
+	return announce(file, file->ops->read(file, io, position), IN_ACCESS);
 }
 
 ssize_t file_read_at(struct task *t, struct file *file, void *buffer, size_t length, off_t offset)
@@ -101,7 +112,7 @@ static ssize_t write_regular(struct file *file, struct io *io, off_t *position, 
 	}
 	io->left = min(io->left, limit - *position);
 
-	ssize_t written = file->ops->write(file, io, position);
+	ssize_t written = announce(file, file->ops->write(file, io, position), IN_MODIFY);
 
 	if (written > 0 && flags & (RWF_SYNC | RWF_DSYNC) && inode->ops->sync)
 		err = inode->ops->sync(t, inode);
@@ -117,7 +128,7 @@ ssize_t file_try_write(struct file *file, struct io *io, off_t *offset, int flag
 	if (moves_nothing(file, io))
 		return 0;
 	if (!S_ISREG(file->inode->attr.mode))
-		return file->ops->write(file, io, position);
+		return announce(file, file->ops->write(file, io, position), IN_MODIFY);
 	if (file->flags & O_APPEND && !(flags & RWF_NOAPPEND))
 		flags |= RWF_APPEND;
 	if (file->flags & O_DSYNC)
@@ -207,7 +218,11 @@ long file_allocate(struct task *t, struct file *file, int mode, off_t offset, of
 
 	int err = inode_clear_setid(t, file->inode);
 
-	return err ? err : file->ops->allocate(t, file, mode, offset, length);
+	if (!err)
+		err = file->ops->allocate(t, file, mode, offset, length);
+	if (!err)
+		notify_file(file, IN_MODIFY);
+	return err;
 }
 
 int io_vector_import(struct task *t, struct io_vector *vector, guest_addr array, size_t count)

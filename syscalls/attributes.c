@@ -2,7 +2,48 @@
 #include <unistd.h>
 #include <utime.h>
 
+#include "fs/notify.h"
 #include "syscalls/paths.h"
+
+/* Passes on the result of a change. */
+static int announce(const struct path *path, uint32_t mask, int err)
+{
+	if (!err && mask)
+		notify_entry(path->dentry, mask);
+	return err;
+}
+
+static int set_mode(struct task *t, const struct path *path, mode_t mode)
+{
+	return announce(path, IN_ATTRIB, inode_chmod(t, path_inode(path), mode));
+}
+
+static int set_owner(struct task *t, const struct path *path, uid_t uid, gid_t gid)
+{
+	struct inode *inode = path_inode(path);
+	mode_t before = inode->attr.mode;
+	int err = inode_chown(t, inode, uid, gid);
+	bool changed = uid != (uid_t)-1 || gid != (gid_t)-1 || inode->attr.mode != before;
+
+	return announce(path, changed ? IN_ATTRIB : 0, err);
+}
+
+/* Setting one time alone passes for the access or the write that would have set it. */
+static int set_times(struct task *t, const struct path *path, const struct timespec times[2])
+{
+	uint32_t mask = IN_ATTRIB;
+
+	if (times[0].tv_nsec == UTIME_OMIT)
+		mask = IN_MODIFY;
+	else if (times[1].tv_nsec == UTIME_OMIT)
+		mask = IN_ACCESS;
+	return announce(path, mask, inode_set_times(t, path_inode(path), times));
+}
+
+static int set_size(struct task *t, const struct path *path, off_t length)
+{
+	return announce(path, IN_MODIFY, inode_truncate(t, path_inode(path), length));
+}
 
 static int lookup_at(struct task *t, int dirfd, guest_addr name, int flags, struct path *found)
 {
@@ -14,7 +55,7 @@ static long chmod_at(struct task *t, int dirfd, guest_addr name, mode_t mode, in
 	scoped_path struct path path = { 0 };
 	int err = lookup_at(t, dirfd, name, flags, &path);
 
-	return err ? err : inode_chmod(t, path_inode(&path), mode);
+	return err ? err : set_mode(t, &path, mode);
 }
 
 long sys_chmod(struct task *t, const struct syscall_args *args)
@@ -36,7 +77,7 @@ long sys_fchmod(struct task *t, const struct syscall_args *args)
 {
 	scoped_file struct file *file = fd_get(t, arg_fd(args, 0));
 
-	return file ? inode_chmod(t, file->inode, arg_uint(args, 1)) : -EBADF;
+	return file ? set_mode(t, &file->path, arg_uint(args, 1)) : -EBADF;
 }
 
 static long chown_at(struct task *t, int dirfd, guest_addr name, uid_t uid, gid_t gid, int flags)
@@ -44,7 +85,7 @@ static long chown_at(struct task *t, int dirfd, guest_addr name, uid_t uid, gid_
 	scoped_path struct path path = { 0 };
 	int err = lookup_at(t, dirfd, name, flags, &path);
 
-	return err ? err : inode_chown(t, path_inode(&path), uid, gid);
+	return err ? err : set_owner(t, &path, uid, gid);
 }
 
 long sys_chown(struct task *t, const struct syscall_args *args)
@@ -68,7 +109,7 @@ long sys_fchown(struct task *t, const struct syscall_args *args)
 {
 	scoped_file struct file *file = fd_get(t, arg_fd(args, 0));
 
-	return file ? inode_chown(t, file->inode, arg_uint(args, 1), arg_uint(args, 2)) : -EBADF;
+	return file ? set_owner(t, &file->path, arg_uint(args, 1), arg_uint(args, 2)) : -EBADF;
 }
 
 static const struct timespec both_now[2] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_NOW } };
@@ -81,14 +122,14 @@ static long set_times_at(struct task *t, int dirfd, guest_addr name, const struc
 		scoped_path struct path path = { 0 };
 		int err = lookup_at(t, dirfd, name, flags, &path);
 
-		return err ? err : inode_set_times(t, path_inode(&path), times);
+		return err ? err : set_times(t, &path, times);
 	}
 	if (flags)
 		return -EINVAL;
 
 	scoped_file struct file *file = fd_get(t, dirfd);
 
-	return file ? inode_set_times(t, file->inode, times) : -EBADF;
+	return file ? set_times(t, &file->path, times) : -EBADF;
 }
 
 long sys_utimensat(struct task *t, const struct syscall_args *args)
@@ -161,7 +202,7 @@ long sys_truncate(struct task *t, const struct syscall_args *args)
 	err = inode_permission(task_creds(t), inode, W_OK);
 	if (err)
 		return err;
-	return inode->running ? -ETXTBSY : inode_truncate(t, inode, length);
+	return inode->running ? -ETXTBSY : set_size(t, &path, length);
 }
 
 long sys_ftruncate(struct task *t, const struct syscall_args *args)
@@ -175,5 +216,5 @@ long sys_ftruncate(struct task *t, const struct syscall_args *args)
 		return -EBADF;
 	if (!S_ISREG(file->inode->attr.mode) || !file_writable(file))
 		return -EINVAL;
-	return inode_truncate(t, file->inode, length);
+	return set_size(t, &file->path, length);
 }

@@ -1,5 +1,6 @@
 /* syscalls/folders.c - the working folder, the root, the umask, and reading folders. */
 #include "fs/folder.h"
+#include "fs/notify.h"
 #include "syscalls/paths.h"
 
 long sys_chdir(struct task *t, const struct syscall_args *args)
@@ -53,7 +54,14 @@ static long read_entries(struct task *t, const struct syscall_args *args, enum d
 {
 	scoped_file struct file *file = fd_get(t, arg_fd(args, 0));
 
-	return file ? folder_read(t, file, layout, arg_addr(args, 1), arg_uint(args, 2)) : -EBADF;
+	if (!file)
+		return -EBADF;
+
+	long result = folder_read(t, file, layout, arg_addr(args, 1), arg_uint(args, 2));
+
+	if (result >= 0)
+		notify_file(file, IN_ACCESS);
+	return result;
 }
 
 long sys_getdents(struct task *t, const struct syscall_args *args)

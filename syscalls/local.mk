@@ -4,6 +4,7 @@ libsyscalls_a_SOURCES =
 libsyscalls_a_SOURCES += syscalls/syscalls.h syscalls/table.def
 libsyscalls_a_SOURCES += syscalls/descriptors.c
 libsyscalls_a_SOURCES += syscalls/events.c
+libsyscalls_a_SOURCES += syscalls/inotify.c
 libsyscalls_a_SOURCES += syscalls/io.c
 libsyscalls_a_SOURCES += syscalls/poll.c syscalls/poll.h
 libsyscalls_a_SOURCES += syscalls/splice.c

@@ -45,6 +45,7 @@ test_e2e_SOURCES += tests/e2e/view.c
 test_syscalls_SOURCES += tests/syscalls/attributes.c
 test_syscalls_SOURCES += tests/syscalls/files.h
 test_syscalls_SOURCES += tests/syscalls/folders.c
+test_syscalls_SOURCES += tests/syscalls/inotify.c
 test_syscalls_SOURCES += tests/syscalls/locks.c
 test_syscalls_SOURCES += tests/syscalls/memory_files.c
 test_syscalls_SOURCES += tests/syscalls/names.c

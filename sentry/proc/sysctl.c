@@ -1,6 +1,7 @@
 /* sentry/proc/sysctl.c - /proc/sys. It describes the sentry, and nothing in it can be set. */
 #include <sys/random.h>
 
+#include "fs/inotify.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
 
@@ -76,8 +77,16 @@ static const struct tree_entry kernel_entries[] = {
 	TREE_END,
 };
 
+static const struct tree_entry inotify_entries[] = {
+	TREE_TEXT("max_queued_events", NUMBER_LINE(INOTIFY_MAX_EVENTS)),
+	TREE_TEXT("max_user_instances", NUMBER_LINE(INOTIFY_MAX_INSTANCES)),
+	TREE_TEXT("max_user_watches", NUMBER_LINE(INOTIFY_MAX_WATCHES)),
+	TREE_END,
+};
+
 static const struct tree_entry fs_entries[] = {
 	TREE_TEXT("file-max", "9223372036854775807\n"),
+	TREE_FOLDER("inotify", inotify_entries),
 	TREE_FILE("nr_open", show_fd_limit),
 	TREE_TEXT("pipe-max-size", "1048576\n"),
 	TREE_END,
