@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "host/box/folders.h"
+#include "host/box/rules.h"
 #include "host/box/scratch.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
@@ -135,7 +136,7 @@ static struct box *load(const char *name)
 	box->store_path = path_join(path, "store");
 	box->path = take(path);
 	box->fd = fd;
-	box->store_fd = fd >= 0 && read_info(box) ? openat(fd, "store", OPEN_OWN_FOLDER) : -1;
+	box->store_fd = fd >= 0 && read_info(box) && box_rules_load(box) ? openat(fd, "store", OPEN_OWN_FOLDER) : -1;
 	box->damaged = box->store_fd < 0;
 	box->implied = is_implied(box);
 	return box;
@@ -373,6 +374,7 @@ void box_free(struct box *box)
 	free(box->workspace);
 	free(box->path);
 	free(box->store_path);
+	text_free(&box->rules);
 	free(box);
 }
 

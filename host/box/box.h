@@ -3,6 +3,7 @@
  * Under $XDG_STATE_HOME/turret:
  *
  *	boxes/NAME/info		the workspace's path, out of the sentry's reach
+ *	boxes/NAME/rules	what its runs were shown; see rules.h
  *	boxes/NAME/store/	all that the box's sentry can write
  *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
  *
@@ -10,7 +11,7 @@
  * end the program with a message and EXIT_TURRET. */
 #pragma once
 
-#include "base/util.h"
+#include "base/text.h"
 
 /* What the command line says. With neither, the default box of the current folder is meant. */
 struct box_choice {
@@ -30,6 +31,11 @@ struct box {
 	bool implied;	/* a command typed in the current folder means this box without --box */
 	bool fresh;	/* its store is known to be empty */
 	bool throwaway; /* --rm */
+
+	struct text rules;
+	/* Both point into `rules`, and are as in `struct worktree`: NULL unless the workspace's git
+	 * folder lies outside it. */
+	const char *git_folder, *git_own;
 };
 
 /* The chosen box, unlocked. NULL if that is a default box which does not exist; a --box that does

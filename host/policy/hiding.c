@@ -187,7 +187,7 @@ char **hiding_apply(struct view *view, char *const *rules, const char *workspace
 	for (char *const *rule = rules; rule && *rule; rule++) {
 		const char *path = *rule + 1;
 		const struct view_entry *cover = view_cover(view, path);
-		bool applied_from = cover && cover->flags & VIEW_WORKSPACE;
+		bool applied_from = is_inside(path, workspace) || (cover && cover->flags & VIEW_GIT);
 
 		if (**rule == RULE_HIDE && workspace && !strcmp(path, workspace))
 			die("cannot hide %s, which is the workspace; hide what is in it", shown(path));

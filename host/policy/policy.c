@@ -15,6 +15,7 @@
 #include "host/cli/report.h"
 #include "host/policy/environment.h"
 #include "host/policy/git_identity.h"
+#include "host/policy/hiding.h"
 #include "host/policy/toolchains.h"
 #include "host/policy/view.h"
 
@@ -213,6 +214,27 @@ static void add_workspace(struct view *view, const char *workspace)
 		   VIEW_WORKSPACE | VIEW_OWNED | (read_only ? VIEW_READ_ONLY : 0));
 }
 
+/* The `.git` file stays as it is, since `apply` has the git folder under that name. */
+static void add_git_folder(struct view *view, const char *workspace, struct worktree *worktree)
+{
+	*worktree = worktree_find(workspace);
+	if (worktree->refusal)
+		notice("git will not work in the box: %s", worktree->refusal);
+	if (!worktree->common)
+		return;
+
+	scoped_free char *link = path_join(workspace, ".git");
+	unsigned flags = view_cover(view, link)->flags & VIEW_READ_ONLY;
+	int folder_fd = view_open(worktree->common), link_fd = view_open(link);
+
+	if (folder_fd < 0 || link_fd < 0)
+		die("cannot open the git folder %s: %s", shown(worktree->common),
+		    strerror(-min(folder_fd, link_fd)));
+	view_graft(view, worktree->common, folder_fd,
+		   VIEW_WORKSPACE | VIEW_GIT | VIEW_OWNED | flags);
+	view_graft(view, link, link_fd, VIEW_READ_ONLY | VIEW_OWNED);
+}
+
 static void add_read_only(struct view *view, const char *option)
 {
 	if (!*option || (option[0] != '/' && !current_folder()))
@@ -300,8 +322,11 @@ void policy_apply(struct policy *policy, struct boot *boot)
 		view_clear(&view, policy->workspace);
 	for (size_t i = 0; i < policy->read_only_count; i++)
 		add_read_only(&view, policy->read_only[i]);
-	if (policy->workspace)
+	if (policy->workspace) {
 		add_workspace(&view, policy->workspace);
+		add_git_folder(&view, policy->workspace, &policy->worktree);
+	}
+	boot->screen_rules = hiding_apply(&view, policy->screen_rules, policy->workspace);
 	hide_own_folders(&view);
 	view_finish(&view);
 

@@ -107,7 +107,7 @@ static bool graft(struct search *search, const char *path)
 	int fd = view_open(path);
 
 	if (fd >= 0) {
-		view_graft(search->view, path, fd, VIEW_OWNED);
+		view_graft(search->view, path, fd, VIEW_OWNED | VIEW_SCREENED);
 		search->grafts++;
 	}
 	return fd >= 0;

@@ -90,11 +90,16 @@ void view_clear(struct view *view, const char *path)
 	}
 }
 
+void view_put_hidden(struct view *view, const char *path)
+{
+	put(view, new_entry(VIEW_HIDDEN, path, 0));
+}
+
 void view_hide(struct view *view, const char *path)
 {
 	view_clear(view, path);
 	if (view_shows(view, path))
-		put(view, new_entry(VIEW_HIDDEN, path, 0));
+		view_put_hidden(view, path);
 }
 
 void view_merge(struct view *view, struct view *other)

@@ -16,6 +16,8 @@ void view_link(struct view *view, const char *path, const char *target);
 void view_file(struct view *view, const char *path, const char *text, unsigned flags);
 /* Takes `path` and all under it out of the view. */
 void view_hide(struct view *view, const char *path);
+/* Hides what a graft above has at `path`, but leaves the entries under it. */
+void view_put_hidden(struct view *view, const char *path);
 /* Drops the entries at and under `path`, so that a graft there shows the host's whole tree. */
 void view_clear(struct view *view, const char *path);
 /* Adds all of `other`, and leaves that empty. */

@@ -11,6 +11,7 @@
 #include "host/cli/report.h"
 #include "host/review/commands.h"
 #include "host/review/held.h"
+#include "host/review/screen.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
 #include "host/review/write.h"
@@ -131,6 +132,7 @@ static int report(const struct changes *changes, bool wrote)
 	struct outcome outcome = { .box = changes->box };
 	scoped_free char *flag = box_flag(changes->box);
 
+	screen_report_kept(changes);
 	report_stayed(&outcome, changes->root);
 	if (outcome.stayed > MAX_NAMED)
 		notice("and %zu more", outcome.stayed - MAX_NAMED);
@@ -172,7 +174,7 @@ static void write_and_settle(struct changes *changes)
 
 	int write_error = write_changes(changes, &failed);
 
-	if (syncfs(changes->workspace.root_fd))
+	if (beneath_sync(&changes->workspace))
 		die("cannot sync the workspace: %m; the box still has all its changes");
 	error = settle_tidy(changes, true) ?: store_sync(changes->store, NULL);
 	if (write_error) {
@@ -191,7 +193,7 @@ static int apply(struct changes *changes, struct names *trusted)
 {
 	command_scan(changes);
 	resolve_trusted(changes->box, trusted);
-	if (!changes->root->entry)
+	if (!changes->root->entry && !changes->git_entry)
 		return report(changes, false);
 	if (flock(changes->workspace.root_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		die("another apply is writing to this workspace; try again when it has ended");

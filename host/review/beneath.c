@@ -57,6 +57,22 @@ int beneath_init(struct beneath *root, const char *folder)
 	return root->root_fd < 0 ? -errno : 0;
 }
 
+int beneath_init_box(struct beneath *root, const struct box *box)
+{
+	int error = beneath_init(root, box->workspace);
+
+	if (error || !box->git_folder)
+		return error;
+	root->git_fd = open(box->git_folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	root->has_git = root->git_fd >= 0;
+	return root->has_git ? 0 : -errno;
+}
+
+int beneath_sync(const struct beneath *root)
+{
+	return syncfs(root->root_fd) || (root->has_git && syncfs(root->git_fd)) ? -errno : 0;
+}
+
 void beneath_forget(struct beneath *root)
 {
 	close_scoped(&root->last_fd);
@@ -68,6 +84,8 @@ void beneath_free(struct beneath *root)
 {
 	beneath_forget(root);
 	close_scoped(&root->root_fd);
+	if (root->has_git)
+		close(root->git_fd);
 	text_free(&root->last_path);
 }
 
@@ -76,6 +94,10 @@ int beneath_parent(struct beneath *root, const char *path, const char **name)
 	struct text *last = &root->last_path; /* ends with a slash */
 	const char *slash = strrchr(path, '/');
 
+	if (root->has_git && !strcmp(path, ".git")) {
+		*name = ".";
+		return root->git_fd;
+	}
 	*name = slash ? slash + 1 : path[0] ? path : ".";
 	if (strncmp(path, text_string(last), last->length))
 		beneath_forget(root);
@@ -87,7 +109,8 @@ int beneath_parent(struct beneath *root, const char *path, const char **name)
 			return folder;
 
 		scoped_free char *step = string_format("%.*s", (int)length, at);
-		int fd = openat(folder, step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		bool git = root->has_git && at == path && !strcmp(step, ".git");
+		int fd = openat(git ? root->git_fd : folder, git ? "." : step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 		if (fd < 0)
 			return -errno;

@@ -6,11 +6,14 @@
 #include <sys/types.h>
 
 #include "base/text.h"
+#include "host/box/box.h"
 
 struct beneath {
 	int root_fd;
 	int last_fd; /* the folder used last, or -1 */
 	struct text last_path;
+	bool has_git; /* ".git" stands for the folder `git_fd` */
+	int git_fd;
 };
 
 /* A zeroed list is empty. */
@@ -28,6 +31,10 @@ void names_free(struct names *names);
 char *path_below(const char *folder, const char *name);
 
 must_check int beneath_init(struct beneath *root, const char *folder);
+/* The box's workspace, with its `git_folder` as ".git". */
+must_check int beneath_init_box(struct beneath *root, const struct box *box);
+/* Makes durable all that has been written. */
+must_check int beneath_sync(const struct beneath *root);
 void beneath_free(struct beneath *root);
 
 /* The folder that holds `path`, for use with `*name` until the next call. */

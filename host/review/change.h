@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/screen/mask.h"
 #include "store/store.h"
 
 struct change {
@@ -33,6 +34,11 @@ struct change {
 	bool ignored;	     /* at or under a "__pycache__", or a TEMPORARY_NAME */
 	bool waits;	     /* it is applied only together with one that is in conflict */
 	const char *problem; /* why it can never be applied, or NULL */
+
+	/* See screen.h. */
+	enum mask mask, source_mask; /* of the host's file at `path`, and at `source` */
+	bool keeps_secret;	     /* the box has removed this folder, but a secret stays in it */
+	bool secret;		     /* its `problem` is that it touches a secret */
 
 	/* See held.h. */
 	char *held;		/* why this path and all under it are held */

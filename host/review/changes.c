@@ -14,6 +14,7 @@
 #include "host/box/folders.h"
 #include "host/review/content.h"
 #include "host/review/gitindex.h"
+#include "host/review/screen.h"
 #include "host/review/words.h"
 
 /* A rename shows a host folder once. This bounds what a forged store can make of a large one. */
@@ -146,6 +147,12 @@ static void take_node(struct changes *changes, struct change *change, struct sto
 		take_origin(changes, change);
 }
 
+/* A git folder outside the workspace stands in the tree where the `.git` file is. */
+static bool is_git_folder(const struct changes *changes, const struct change *change)
+{
+	return changes->box->git_folder && !strcmp(change->path, ".git");
+}
+
 static void find_box_side(struct changes *changes, struct change *change)
 {
 	const struct change *folder = change->parent;
@@ -154,10 +161,14 @@ static void find_box_side(struct changes *changes, struct change *change)
 
 	if (!S_ISDIR(folder->mode))
 		return;
-	if (folder->node)
+	if (is_git_folder(changes, change))
+		change->entry = changes->git_entry;
+	else if (folder->node)
 		change->entry = store_find(changes->store, folder->node, change->name);
 	if (change->entry && change->entry->node)
 		take_node(changes, change, change->entry->node);
+	if (change->entry && is_git_folder(changes, change) && !change_in_place(change))
+		give_up_on(changes, change, "the box made it before it had the real one");
 	if (change->entry || !folder->source)
 		return;
 
@@ -219,6 +230,8 @@ static int list_names(struct changes *changes, const struct change *folder, bool
 		list_for_each(entry, &folder->node->entries, struct store_entry, sibling)
 			names_add(names, entry->name);
 	}
+	if (!folder->parent && changes->git_entry)
+		names_add(names, ".git");
 	if (S_ISDIR(folder->mode) && folder->source && !in_place)
 		error = beneath_list(&changes->workspace, folder->source, names);
 	if (error && error != -ENOENT && error != -ENOTDIR && error != -ELOOP)
@@ -325,6 +338,10 @@ static struct change *scan_child(struct changes *changes, struct change *folder,
 		give_up_on(changes, change, strerror(-error));
 	find_box_side(changes, change);
 	judge_host_side(change, &context);
+	if (!screen_sides(changes, change)) {
+		change_free(change);
+		return NULL;
+	}
 
 	if (change->source && !change_in_place(change) &&
 	    borrow(changes, change->source) > MAX_FOLDER_BORROWS && S_ISDIR(change->mode))
@@ -332,6 +349,7 @@ static struct change *scan_child(struct changes *changes, struct change *folder,
 	if (!change->problem && (S_ISDIR(change->mode) || S_ISDIR(host.st_mode)))
 		scan_folder(changes, change, context);
 	compare(changes, change, &host);
+	screen_conclude(changes, change);
 	if (change->differs && change->in_git && !strcmp(name, "index"))
 		gitindex_compare(changes, change);
 
@@ -341,10 +359,10 @@ static struct change *scan_child(struct changes *changes, struct change *folder,
 	return NULL;
 }
 
-/* A guest cannot move the workspace or a folder above it. */
-static int find_workspace(const struct changes *changes, struct store_entry **found)
+/* A guest cannot move the workspace, its git folder, or a folder above them. */
+static int find_fixed(const struct changes *changes, const char *folder, struct store_entry **found)
 {
-	scoped_free char *path = string_copy(changes->box->workspace);
+	scoped_free char *path = string_copy(folder);
 	struct store_node *node = store_root(changes->store);
 
 	for (char *rest = path + 1; rest; node = (*found)->node) {
@@ -373,9 +391,11 @@ int changes_scan(struct changes *changes)
 {
 	struct store_entry *entry = NULL;
 	struct stat host;
-	int error = find_workspace(changes, &entry);
+	int error = find_fixed(changes, changes->box->workspace, &entry);
 
-	error = error ?: beneath_init(&changes->workspace, changes->box->workspace);
+	if (!error && changes->box->git_folder)
+		error = find_fixed(changes, changes->box->git_folder, &changes->git_entry);
+	error = error ?: beneath_init_box(&changes->workspace, changes->box);
 	error = error ?: beneath_stat(&changes->workspace, "", &host);
 	if (error)
 		return error;
@@ -387,15 +407,15 @@ int changes_scan(struct changes *changes)
 	root->source = string_copy("");
 	root->host = store_stamp_of(&host, root->seen);
 	take_host_file(root, &host);
-	if (!entry)
+	if (!entry && !changes->git_entry)
 		return 0;
 
-	struct store_node *node = root->node = entry->node;
+	struct store_node *node = root->node = entry ? entry->node : NULL;
 
 	root->entry = entry;
-	if (!node->attr.scaffold && node->origin && node->attr.mode != node->origin->stamp.mode)
+	if (node && !node->attr.scaffold && node->origin && node->attr.mode != node->origin->stamp.mode)
 		root->mode = node->attr.mode;
-	changes->hidden_links = has_hidden_links(node);
+	changes->hidden_links = node && has_hidden_links(node);
 	scan_folder(changes, root, (struct context){ 0 });
 	compare(changes, root, &host);
 	gitindex_excuse_refreshes(changes);
@@ -417,6 +437,7 @@ int changes_close(struct changes *changes)
 	map_for_each(known, &changes->borrowed, struct borrowed_path, link)
 		free(known);
 	map_destroy(&changes->borrowed);
+	screen_close(changes);
 	names_free(&changes->own_folders);
 	beneath_free(&changes->workspace);
 	return changes->store ? store_close(changes->store) : 0;

@@ -11,12 +11,19 @@
 struct content content_open(struct changes *changes, const struct change *change, enum side side)
 {
 	const char *path = side == HOST_SIDE ? change->path : change->source;
+	enum mask mask = side == HOST_SIDE ? change->mask : change->source_mask;
 	struct content content = { .store = changes->store, .fd = -ENOENT };
 
 	if (path)
 		content.fd = beneath_open(&changes->workspace, path);
 	else if (change->node && change->node->content != STORE_LOWER)
 		content.node = change->node;
+	if (mask && content.fd >= 0) {
+		scoped_fd int unmasked = content.fd;
+		off_t size = side == HOST_SIDE ? change->host.size : change->size;
+
+		content.fd = mask_open(mask, unmasked, size, &(bool){ false });
+	}
 	return content;
 }
 

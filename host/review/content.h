@@ -13,6 +13,7 @@ struct content {
 
 enum side { HOST_SIDE, BOX_SIDE };
 
+/* A host file's secrets are masked, on either side; see screen.h. */
 struct content content_open(struct changes *changes, const struct change *change, enum side side);
 void content_close(struct content *content);
 #define scoped_content scoped(content_close)

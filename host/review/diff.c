@@ -109,7 +109,7 @@ static void print_summary(const struct printer *printer)
 static void leave_out(struct printer *printer, const struct change *change, const char *reason)
 {
 	notice("left out of the diff: %s: %s", shown(change->path), reason);
-	printer->incomplete = true;
+	printer->incomplete |= !change->secret;
 }
 
 static void print_change(struct printer *printer, const struct change *change)

@@ -82,6 +82,13 @@ static void single_out(struct changes *changes, const struct names *paths)
 	}
 }
 
+/* Whether this is one of a worktree's two folders, and the other has changes. */
+static bool is_top(const struct box *box, const struct names *paths, const bool *known)
+{
+	return paths->count == 2 && box->git_folder && !strcmp(paths->names[1], box->git_folder) &&
+	       (known[0] || known[1]);
+}
+
 static void discard(struct changes *changes, const struct names *paths)
 {
 	scoped_free bool *known = alloc_zeroed(paths->count);
@@ -97,7 +104,7 @@ static void discard(struct changes *changes, const struct names *paths)
 			error = drop_all(changes->store);
 		else if (entry)
 			error = store_drop(changes->store, entry);
-		else if (!known[i])
+		else if (!known[i] && !is_top(changes->box, paths, known))
 			notice("the box has no changes at %s", shown(paths->names[i]));
 	}
 	error = error ?: store_sync(changes->store, NULL);
@@ -125,12 +132,18 @@ int discard_command(char **words)
 
 		if (!operands[i][0])
 			usage_error(&spec, "a PATH is empty");
-		names_add(&paths, path);
+
+		const char *inner = path_in_workspace(box, path);
+		scoped_free char *stored = inner ? box_host_path(box, inner) : NULL;
+
+		names_add(&paths, stored ?: path);
 	}
 	if (!paths.count && !box->workspace)
 		usage_error(&spec, "box %s has no workspace, so a PATH is needed", box->name);
 	if (!paths.count)
 		names_add(&paths, box->workspace);
+	if (!parser.operand_count && box->git_folder)
+		names_add(&paths, box->git_folder);
 	box_lock(box);
 	command_open(&changes, box, true);
 	discard(&changes, &paths);

@@ -10,6 +10,7 @@
 #include "host/review/content.h"
 #include "host/review/gitconfig.h"
 #include "host/review/patterns.h"
+#include "host/review/screen.h"
 #include "host/review/words.h"
 
 #define MAX_CONFIG_BYTES MIB
@@ -194,8 +195,10 @@ static const char *folder_reason(struct changes *changes, const struct change *f
 static char *own_reason(struct changes *changes, const struct change *change, struct scope *scope)
 {
 	static const char *const configs[] = { "config", "config.worktree", NULL };
-	const char *reason = NULL;
+	const char *reason = screen_guard_reason(changes, change->path);
 
+	if (reason)
+		return string_copy(reason);
 	if (change->parent && change->parent == scope->git && is_one_of(change->name, configs))
 		return config_reason(changes, change);
 	if (change->parent)

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "host/review/content.h"
 #include "host/review/settle.h"
+#include "host/review/words.h"
 
 struct walk {
 	struct changes *changes;
@@ -87,14 +88,12 @@ static int tidy_file(struct walk *walk, struct store_entry *entry, const char *p
 
 static int tidy_folder(struct walk *walk, struct store_node *folder, const char *folder_path)
 {
-	const char *workspace = walk->changes->box->workspace;
-
 	list_for_each(entry, &folder->entries, struct store_entry, sibling) {
 		scoped_free char *path = string_format("%s/%s", folder_path, entry->name);
 		struct store_node *node = entry->node;
 		int error;
 
-		if (strlen(path) >= PATH_MAX || (workspace && !strcmp(path, workspace)))
+		if (strlen(path) >= PATH_MAX || path_in_workspace(walk->changes->box, path))
 			continue;
 		if (in_place(node, path) && S_ISDIR(node->attr.mode)) {
 			error = tidy_folder(walk, node, path);

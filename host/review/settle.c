@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "host/box/folders.h"
 #include "host/review/content.h"
+#include "host/review/words.h"
 
 /* The node made for a host file that has several names. */
 struct shared_file {
@@ -33,8 +34,7 @@ static void settler_free(struct settler *settler)
 static int set_origin(struct changes *changes, struct store_node *node, const char *source,
 		      const struct store_stamp *stamp)
 {
-	scoped_free char *path =
-		string_format("%s%s%s", changes->box->workspace, source[0] ? "/" : "", source);
+	scoped_free char *path = box_host_path(changes->box, source);
 
 	if (strlen(path) >= PATH_MAX)
 		return -ENAMETOOLONG;
@@ -135,7 +135,8 @@ static int copy_in(struct changes *changes, struct change *change)
 	struct store_node *node = change->node;
 
 	if (node->content == STORE_LOWER) {
-		scoped_fd int fd = beneath_open(&changes->workspace, change->source);
+		scoped_content struct content content = content_open(changes, change, BOX_SIDE);
+		int fd = content.fd;
 		int error =
 			fd < 0 ? fd : store_copy_in(changes->store, node, fd, NULL, change->size);
 
@@ -217,7 +218,7 @@ static int anchor(struct settler *settler, struct change *folder)
 
 static bool is_open_folder(const struct change *change)
 {
-	return S_ISDIR(change->mode) && change->node;
+	return S_ISDIR(change->mode) && (change->node || !change->parent);
 }
 
 int settle_detach(struct changes *changes, struct change **failed)
@@ -348,7 +349,7 @@ static int drop(struct settler *settler, struct change *change)
 	/* The host's equal file may be the work of an apply that was killed before it synced. */
 	if (change->host_changed && change->node && change->node->content != STORE_LOWER &&
 	    !settler->durable) {
-		if (syncfs(changes->workspace.root_fd))
+		if (beneath_sync(&changes->workspace))
 			return -errno;
 		settler->durable = true;
 	}
@@ -368,7 +369,7 @@ static int tidy_file(struct settler *settler, struct change *change)
 	if (!S_ISREG(change->mode))
 		return 0;
 
-	scoped_free char *path = path_join(changes->box->workspace, change->path);
+	scoped_free char *path = box_host_path(changes->box, change->path);
 
 	return settle_keep_marks(changes->store, change->entry, path, &change->host);
 }
@@ -386,7 +387,7 @@ static int tidy_folder(struct settler *settler, struct change *folder)
 		return error;
 	change_for_each(child, folder)
 		error = error ?: tidy(settler, child);
-	if (error)
+	if (error || !folder->entry)
 		return error;
 
 	bool needed = folder->differs || (folder->same_but_marks && !settler->applied) ||
@@ -403,7 +404,7 @@ static int tidy(struct settler *settler, struct change *change)
 	/* The box must not come to show one host file under two names. */
 	bool borrowed = !settler->applied && changes_borrow(settler->changes, change->path);
 
-	if (!change->entry || change->problem || borrowed)
+	if ((!change->entry && change->parent) || change->problem || borrowed)
 		return 0;
 	if (is_open_folder(change))
 		return tidy_folder(settler, change);

@@ -9,10 +9,24 @@
 
 const char *path_in_workspace(const struct box *box, const char *path)
 {
+	static struct text in_git;
+
+	if (box->git_folder && path_within(path, box->git_folder)) {
+		in_git.length = 0;
+		text_printf(&in_git, ".git%s", path + strlen(box->git_folder));
+		return in_git.bytes;
+	}
 	if (!box->workspace || !path_within(path, box->workspace))
 		return NULL;
 	path += strlen(box->workspace);
 	return path + (path[0] == '/');
+}
+
+char *box_host_path(const struct box *box, const char *path)
+{
+	if (box->git_folder && path_within(path, ".git"))
+		return string_format("%s%s", box->git_folder, path + strlen(".git"));
+	return string_format("%s%s%s", box->workspace, path[0] ? "/" : "", path);
 }
 
 static char *resolve(const char *start, const char *word)

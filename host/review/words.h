@@ -15,6 +15,9 @@ void word_add_path(struct text *line, const struct box *box, const char *path);
 
 /* The part of the absolute `path` below the workspace, or NULL if it lies outside. */
 const char *path_in_workspace(const struct box *box, const char *path);
+/* The reverse, which the caller frees. For both, a `git_folder` is ".git"; what the first gives for
+ * a path in that lasts until its next call. */
+char *box_host_path(const struct box *box, const char *path);
 
 static inline const char *plural(size_t count)
 {

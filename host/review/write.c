@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "host/review/content.h"
+#include "host/review/screen.h"
 
 struct writer {
 	struct changes *changes;
@@ -91,7 +91,7 @@ static int make_regular(struct writer *writer, const struct change *change, int 
 	if (fd < 0)
 		return -errno;
 
-	scoped_content struct content content = content_open(writer->changes, change, BOX_SIDE);
+	scoped_content struct content content = content_open_applied(writer->changes, change);
 	int error = content_copy(&content, fd, change->size);
 
 	/* Only root can keep another's ownership; anybody else's file becomes their own. */
@@ -117,7 +117,8 @@ static bool make_hard_link(struct writer *writer, const struct change *change, i
 	const char *name;
 	int twin_folder = twin ? beneath_parent(writer->host, twin->path, &name) : -1;
 
-	return twin_folder >= 0 && !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
+	/* Secrets go back under their own name only. */
+	return twin_folder >= 0 && !twin->mask && !change->mask && !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
 }
 
 static int make_temporary(struct writer *writer, const struct change *change, int folder)
@@ -176,6 +177,10 @@ static int remove_from_host(struct writer *writer, struct change *change)
 	if (S_ISDIR(change->host.mode) && has_child_left(change)) {
 		if (change->mode)
 			change->problem = "files stay in the folder that it replaces";
+		return 0;
+	}
+	if (change->keeps_secret) {
+		change->differs = false;
 		return 0;
 	}
 	if (!S_ISDIR(change->host.mode) && host_moved_on(writer, change))

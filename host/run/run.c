@@ -18,6 +18,7 @@
 #include "host/lane/cache.h"
 #include "host/network/broker.h"
 #include "host/run/diagnostics.h"
+#include "host/run/hidden.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
 #include "host/terminal/relay.h"
@@ -36,6 +37,8 @@ struct run {
 	bool sentry_spoke;
 	struct lane_cache lane;
 	char *rewriter;
+	const struct boot *boot;
+	struct hidden_files hidden;
 
 	bool over;
 	bool broke_protocol;
@@ -142,6 +145,9 @@ static bool take_message(struct run *run)
 		break;
 	case MESSAGE_LINK_WANTED:
 		broker_link_wanted();
+		break;
+	case MESSAGE_SECRET_MET:
+		hidden_note(&run->hidden, run->boot, fd);
 		break;
 	case MESSAGE_TERMINAL_WANTED:
 		if (!run->over)
@@ -265,6 +271,9 @@ int run_in_box(const struct box *box, struct boot *boot)
 	struct run run = { 0 };
 
 	start(&run, box, boot);
+	/* While the sentry starts up. */
+	run.boot = boot;
+	hidden_find(&run.hidden, boot);
 	while (!run.over)
 		serve_round(&run);
 
@@ -282,6 +291,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 	if (boot->lane)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);
+	hidden_report(&run.hidden);
 
 	int status = conclude(&run, boot->argv[0], sentry_status);
 
