@@ -66,19 +66,7 @@ struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const stru
 int pseudo_inode_set_attr(struct task *t, struct inode *inode, unsigned fields,
 			  const struct attr *to)
 {
-	struct attr *attr = &inode->attr;
-
-	if (fields & ATTR_MODE)
-		attr->mode = (attr->mode & S_IFMT) | (to->mode & ALLPERMS);
-	if (fields & ATTR_UID)
-		attr->uid = to->uid;
-	if (fields & ATTR_GID)
-		attr->gid = to->gid;
-	if (fields & ATTR_ATIME)
-		attr->atime = to->atime;
-	if (fields & ATTR_MTIME)
-		attr->mtime = to->mtime;
-	attr->ctime = file_time_now();
+	inode_store_attr(inode, fields & ~ATTR_SIZE, to);
 	return 0;
 }
 

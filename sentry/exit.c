@@ -86,7 +86,7 @@ static struct process *find_reaper(const struct process *p)
 
 static void give_children_away(struct process *p)
 {
-	struct process *reaper = list_empty(&p->children) ? NULL : find_reaper(p);
+	struct process *reaper = find_reaper(p);
 
 	list_for_each(child, &p->children, struct process, sibling_link) {
 		bool has_news = list_linked(&child->news_link);

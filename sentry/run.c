@@ -38,13 +38,12 @@ static void rewind_call(const struct call *call, struct guest_regs *regs)
 static void enter_handler(struct task *t, const siginfo_t *info, const struct signal_action *action)
 {
 	const struct call *call = &t->call;
+	bool restarts = call->result == -ERESTARTNOINTR ||
+			(call->result == -ERESTARTSYS && (action->flags & SA_RESTART));
 	struct guest_regs regs;
 
 	context_get_regs(t->context, &regs);
-	if (call->result == -ERESTARTNOINTR && wants_restart(call))
-		rewind_call(call, &regs);
-	else if (call->result == -ERESTARTSYS && wants_restart(call) &&
-		 (action->flags & SA_RESTART))
+	if (wants_restart(call) && restarts)
 		rewind_call(call, &regs);
 	else if (wants_restart(call))
 		regs.rax = -EINTR;

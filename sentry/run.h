@@ -13,7 +13,7 @@
 
 /* sentry/run.c */
 
-void run_init(const struct syscall_table *table, bool trace);
+void run_init(const struct syscall_table *calls, bool trace);
 void task_on_event(void *task, const struct event *event);
 void task_on_lost(void *task, int signal);
 void task_step(struct work *step);

@@ -27,7 +27,10 @@ long sys_gettid(struct task *t, const struct syscall_args *args)
 /* 0 is the caller's, and a thread's id stands for its process. */
 static struct process *named_process(const struct task *t, pid_t pid)
 {
-	const struct task *named = pid ? task_find(t->process->pids, pid) : t;
+	if (!pid)
+		return t->process;
+
+	const struct task *named = task_find(t->process->pids, pid);
 
 	return named ? named->process : process_find(t->process->pids, pid);
 }

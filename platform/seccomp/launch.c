@@ -69,10 +69,11 @@ void platform_spawn(const struct platform_options *options)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		die("cannot make a socket pair: %s", strerror(errno));
 
-	pid_t pid = vfork(); /* NOLINT(*vfork*): no copy of the page tables, and no libc state */
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): fork would copy the page tables */
+	pid_t pid = vfork();
 
 	if (!pid)
-		execute_stub(slots_fd, pair[1]); /* NOLINT(*vfork*) */
+		execute_stub(slots_fd, pair[1]); /* NOLINT(clang-analyzer-unix.Vfork) */
 	if (pid < 0)
 		die("cannot start the first stub: %s", strerror(errno));
 	close(pair[1]);
