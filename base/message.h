@@ -19,7 +19,13 @@ enum message_type {
 	MESSAGE_PROC_OPENED, /* answers OPEN_PROC: a descriptor, or an errno in value[0] */
 };
 
-enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
+enum host_proc_file {
+	HOST_PROC_MAPS,
+	HOST_PROC_SMAPS,
+	HOST_PROC_STAT,
+	HOST_PROC_STATUS,
+	HOST_PROC_CHILDREN, /* the sentry's own, whatever the pid */
+};
 
 struct message {
 	uint32_t type;

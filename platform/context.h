@@ -85,6 +85,14 @@ void clone_settle(struct context *parent, long result);
 bool context_identify(struct context *context, pid_t tid, uint64_t cookie);
 bool is_lender(const struct context *context);
 void spaces_reap(void);
+/* How many have a host pid. */
+size_t spaces_on_host(void);
+
+/* platform/doubts.c */
+
+/* For a released context whose clone was let through, and is not known to have made anything. */
+void context_doubt(struct context *context);
+void doubts_sweep_soon(void);
 
 /* platform/workers.c */
 

@@ -20,6 +20,7 @@ libplatform_a_SOURCES += platform/orders.c
 libplatform_a_SOURCES += platform/loans.c
 libplatform_a_SOURCES += platform/text.c
 libplatform_a_SOURCES += platform/spaces.c
+libplatform_a_SOURCES += platform/doubts.c
 libplatform_a_SOURCES += platform/workers.c
 libplatform_a_SOURCES += platform/seccomp/clone_flags.h
 libplatform_a_SOURCES += platform/seccomp/notify.h

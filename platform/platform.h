@@ -52,6 +52,9 @@ struct platform_client {
 	void (*lost)(void *owner, int signal);
 	/* A host file has no rewritten text yet. */
 	void (*want_rewrite)(int fd);
+	/* By the host's word: the sentry's children, and the threads of one. Negative on failure. */
+	long (*count_host_processes)(void);
+	long (*count_host_threads)(pid_t host_pid);
 };
 
 struct platform_options {

@@ -86,8 +86,10 @@ struct context *context_allocate(struct space *space, void *owner)
 {
 	struct context *context = take_free();
 
-	if (!context)
+	if (!context) {
+		doubts_sweep_soon();
 		return NULL;
+	}
 	if (!space) {
 		space = alloc(struct space);
 		space->leader = context;

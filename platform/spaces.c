@@ -76,6 +76,8 @@ void clone_settle(struct context *parent, long result)
 	child->reported_pid = result > 0 ? (pid_t)result : -1;
 	if (child->released && !child->may_exist)
 		context_free(child);
+	else if (child->released && child->reported_pid < 0)
+		context_doubt(child);
 }
 
 /* The parent's order has failed or will never be reported on, and no owner will hear of that. */
@@ -205,8 +207,10 @@ void context_release(struct context *context)
 	context->released = true;
 	if (space->dead || never_born) {
 		context_free(context);
-	} else if (context->cookie && context->reported_pid < 0 && space->leader != context) {
-		/* The host has refused this thread, says its parent. It keeps its slot in case. */
+	} else if (context->cookie && context->reported_pid < 0) {
+		if (space->leader == context)
+			space_kill(space);
+		context_doubt(context);
 	} else if (space->killed || !context->held) {
 		space_kill(space);
 	} else if (space->leader == context) {
@@ -268,6 +272,11 @@ void spaces_reap(void)
 		if (space)
 			space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	}
+}
+
+size_t spaces_on_host(void)
+{
+	return spaces.count;
 }
 
 void space_kill(struct space *space)

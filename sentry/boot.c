@@ -115,7 +115,13 @@ static void grow_descriptor_table(void)
 /* The stub starts up on another processor while the filesystems are made. */
 static struct fs_context *start_platform(void)
 {
-	static const struct platform_client client = { task_on_event, task_on_lost, want_rewrite };
+	static const struct platform_client client = {
+		.event = task_on_event,
+		.lost = task_on_lost,
+		.want_rewrite = want_rewrite,
+		.count_host_processes = host_count_processes,
+		.count_host_threads = host_count_threads,
+	};
 	const struct platform_options options = { &client, boot->stub_fd, boot->lane,
 						  boot->lane_cache_fd };
 

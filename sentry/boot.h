@@ -32,3 +32,6 @@ int mounts_finish(void);
 void host_send(struct message message, int fd);
 /* Opens a file of /proc/PID on the host for a guest process. A descriptor or a negative errno. */
 int host_open_proc(pid_t host_pid, enum host_proc_file file);
+/* For struct platform_client. */
+long host_count_processes(void);
+long host_count_threads(pid_t host_pid);

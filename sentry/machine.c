@@ -99,6 +99,27 @@ static uint64_t status_field(const struct text *status, const char *label)
 	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
+long host_count_processes(void)
+{
+	scoped_fd int fd = host_open_proc(0, HOST_PROC_CHILDREN);
+	scoped_text struct text pids = { 0 };
+	long count = 0;
+
+	if (fd < 0 || read_whole(fd, &pids))
+		return -EIO;
+	for (size_t i = 0; i < pids.length; i++)
+		count += pids.bytes[i] == ' ';
+	return count;
+}
+
+long host_count_threads(pid_t host_pid)
+{
+	scoped_fd int fd = host_open_proc(host_pid, HOST_PROC_STATUS);
+	scoped_text struct text status = { 0 };
+
+	return fd < 0 || read_whole(fd, &status) ? -EIO : (long)status_field(&status, "\nThreads:");
+}
+
 /* The stub reserves gigabytes that it never touches. */
 static uint64_t less_stub(uint64_t kib, uint64_t stub_bytes)
 {

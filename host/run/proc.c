@@ -30,8 +30,18 @@ static pid_t parent_of(int process_fd)
 	return (pid_t)strtol(name_end + strlen(") S "), NULL, 10);
 }
 
+static int open_children(pid_t sentry)
+{
+	scoped_free char *path = string_format("/proc/%d/task/%d/children", sentry, sentry);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
 int guest_proc_open(pid_t sentry, pid_t pid, int file)
 {
+	if (file == HOST_PROC_CHILDREN)
+		return open_children(sentry);
 	if (file < 0 || file >= (int)ARRAY_SIZE(file_names) || pid <= 0)
 		return -EINVAL;
 

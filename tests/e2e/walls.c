@@ -5,6 +5,7 @@
 static void compile(const char *body)
 {
 	test_write_file("guest.c", test_format("#define _GNU_SOURCE\n#include <errno.h>\n"
+					       "#include <pthread.h>\n"
 					       "#include <signal.h>\n#include <stdio.h>\n"
 					       "#include <stdlib.h>\n#include <sys/syscall.h>\n"
 					       "#include <sys/wait.h>\n#include <unistd.h>\n"
@@ -41,6 +42,30 @@ TEST(a_clone_that_was_not_ordered_is_refused)
 	compile(test_format("printf(\"%%ld\\n\", syscall(SYS_clone, 0x8611, 0, 2, 0, 0, %#lx));",
 			    STUB_MARK));
 	ck_assert_output("-1\n", "turret run --rm ./guest");
+}
+
+/* The limit is put on the guest's host process alone, and binds nobody with root's uid. */
+TEST_IF(clones_that_the_host_refuses_use_no_slots_up, getuid())
+{
+	compile(test_format(
+		"pthread_t thread; int forks = 0, threads = 0;"
+		"puts(\"\"); fflush(stdout); getchar();"
+		"for (int i = 0; i < %d; i++) {"
+		"  forks += fork() < 0 && errno == EAGAIN;"
+		"  threads += pthread_create(&thread, NULL, (void *)pause, NULL) == EAGAIN;"
+		"}"
+		"printf(\"%%d %%d\\n\", forks, threads); fflush(stdout); getchar();"
+		"for (int i = 0; i < 200; i++)"
+		"  if (pthread_create(&thread, NULL, (void *)pause, NULL)) return 1;",
+		SLOT_COUNT));
+	shell_ok("mkfifo ../in ../out");
+	ck_assert_output(
+		test_format("%d %d\n", SLOT_COUNT, SLOT_COUNT),
+		"turret run --rm ./guest <../in >../out & exec 3>../in 4<../out; read x <&4;"
+		"limit() { for pid in $(pgrep -P $(pgrep -P $! turret-sentry)); do"
+		"  prlimit --pid $pid --nproc=$1:; done; };"
+		"limit 0; echo >&3; head -1 <&4;"
+		"limit $(prlimit --nproc --noheadings --output SOFT); echo >&3; wait $!");
 }
 
 TEST(other_abis_get_enosys)
