@@ -126,6 +126,7 @@ void file_put(struct file *file)
 	locks_file_released(file);
 	if (file->ops->release)
 		file->ops->release(file);
+	file->inode->writers -= file->is_writer;
 	path_put(&file->path);
 	free(file);
 	open_files--;

@@ -63,7 +63,8 @@ struct file {
 	const struct file_ops *ops;
 	void *data; /* the ops' own */
 	unsigned refs;
-	int flags; /* O_*, as F_GETFL shows them */
+	int flags;	/* O_*, as F_GETFL shows them */
+	bool is_writer; /* counted in the inode's `writers` */
 	off_t position;
 	struct path path;
 	struct inode *inode;		   /* the path's */

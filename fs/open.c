@@ -77,6 +77,8 @@ static int open_path(struct task *t, const struct path *path, int flags, struct 
 	if (err)
 		return err;
 	file->flags &= ~OPENING_FLAGS;
+	file->is_writer = S_ISREG(file->inode->attr.mode) && file_writable(file);
+	file->inode->writers += file->is_writer;
 	*opened = take(file);
 	return 0;
 }
@@ -213,5 +215,7 @@ int vfs_open_exec(struct task *t, int dirfd, const char *name, int at_flags, str
 	if (!S_ISREG(inode->attr.mode))
 		return S_ISLNK(inode->attr.mode) ? -ELOOP : -EACCES;
 	err = inode_permission(task_creds(t), inode, X_OK);
+	if (!err && inode->writers)
+		return -ETXTBSY;
 	return err ? err : open_path(t, &path, O_RDONLY, opened);
 }

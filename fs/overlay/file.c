@@ -148,7 +148,7 @@ static off_t overlay_seek(struct task *t, struct file *file, off_t offset, int w
  * archive whenever a program starts. */
 static bool expects_writes(struct task *t, const struct overlay_inode *inode)
 {
-	if (inode->writers)
+	if (inode->vfs.writers)
 		return true;
 	return !inode->vfs.read_only && inode->lower && inode->lower->flags & VIEW_WORKSPACE &&
 	       !inode_permission(task_creds(t), &inode->vfs, W_OK);
@@ -226,7 +226,6 @@ static void overlay_file_release(struct file *file)
 {
 	struct overlay_inode *inode = overlay_inode(file->inode);
 
-	inode->writers -= file_writable(file);
 	if (!--inode->opens && inode->lower)
 		lower_closed(inode->lower);
 }
@@ -264,7 +263,6 @@ int overlay_open(struct task *t, struct inode *vfs, struct file *file)
 
 	if (err)
 		return err;
-	inode->writers += file_writable(file);
 	if (!inode->opens++ && inode->lower)
 		lower_opened(inode->lower);
 	file->ops = &overlay_file_ops;

@@ -30,7 +30,7 @@ struct overlay_inode {
 	bool hard_linked;
 	uint32_t removed_links;
 
-	unsigned opens, writers;
+	unsigned opens;
 	bool blocks_known;
 	uint64_t map_id; /* of the node's own file */
 };

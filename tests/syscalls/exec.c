@@ -301,3 +301,24 @@ TEST(a_running_program_cannot_be_written)
 	ck_assert_killed(child, SIGKILL);
 	ck_assert_ok(open("sleep", O_WRONLY));
 }
+
+TEST(a_file_that_is_open_for_writing_cannot_run)
+{
+	char *argv[] = { "script", NULL };
+
+	write_program("script", "#!/bin/sh\nexit 5\n", 17);
+	write_program("outer", "#!./script\n", 11);
+
+	int fd = ck_assert_ok(open("script", O_WRONLY)), copy = ck_assert_ok(dup(fd));
+
+	close(fd);
+	ck_assert_errno(execve("script", argv, no_strings), ETXTBSY);
+	ck_assert_errno(execve("outer", argv, no_strings), ETXTBSY);
+	close(copy);
+
+	pid_t child = ck_assert_ok(fork());
+
+	if (!child)
+		_exit(execve("script", argv, no_strings));
+	ck_assert_exits(child, 5);
+}
