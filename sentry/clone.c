@@ -47,6 +47,19 @@ static struct process *make_process(struct task *t, const struct clone_request *
 	return p;
 }
 
+static struct task_settings inherit_settings(struct task_settings settings)
+{
+	if (!(settings.policy & SCHED_RESET_ON_FORK))
+		return settings;
+	settings.policy &= ~SCHED_RESET_ON_FORK;
+	if (settings.priority || settings.nice < 0)
+		settings.nice = 0;
+	if (settings.priority)
+		settings.policy = SCHED_OTHER;
+	settings.priority = 0;
+	return settings;
+}
+
 static struct task *make_task(struct task *t, const struct clone_request *request, pid_t tid)
 {
 	uint64_t flags = request->flags;
@@ -54,7 +67,7 @@ static struct task *make_task(struct task *t, const struct clone_request *reques
 		task_new(flags & CLONE_THREAD ? t->process : make_process(t, request, tid), tid);
 
 	memcpy(child->name, t->name, sizeof(child->name));
-	child->settings = t->settings;
+	child->settings = inherit_settings(t->settings);
 	child->creds = creds_get(t->creds);
 	child->files = flags & CLONE_FILES ? fd_table_get(t->files) : fd_table_copy(t->files);
 	child->fs = flags & CLONE_FS ? fs_context_get(t->fs) : fs_context_copy(t->fs);

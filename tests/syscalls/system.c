@@ -137,6 +137,21 @@ TEST(policies)
 	ck_assert(attr[1] == SCHED_OTHER && attr[4] == 19);
 }
 
+TEST(reset_on_fork_is_not_inherited)
+{
+	const struct sched_param zero = { 0 };
+
+	ck_assert_ok(setpriority(PRIO_PROCESS, 0, 19));
+	ck_assert_ok(sched_setscheduler(0, SCHED_BATCH | SCHED_RESET_ON_FORK, &zero));
+
+	pid_t child = ck_assert_ok(fork());
+
+	if (!child)
+		_exit(sched_getscheduler(0) == SCHED_BATCH ? getpriority(PRIO_PROCESS, 0) : 1);
+	ck_assert_exits(child, 19);
+	ck_assert_int_eq(sched_getscheduler(0), SCHED_BATCH | SCHED_RESET_ON_FORK);
+}
+
 TEST(io_priority)
 {
 	const int low = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, 7);
