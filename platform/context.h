@@ -13,6 +13,7 @@ struct space {
 	struct map_link link; /* by host pid, while it has one */
 	struct list contexts;
 	struct context *leader;
+	void *end_listener;
 	bool shares_memory, killed, dead;
 };
 

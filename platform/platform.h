@@ -50,6 +50,8 @@ struct platform_client {
 	void (*event)(void *owner, const struct event *event);
 	/* Its host process has died of `signal`, or never came to be. Still to be released. */
 	void (*lost)(void *owner, int signal);
+	/* See space_tell_end(). In KiB. */
+	void (*space_ended)(void *listener, uint64_t peak_resident);
 	/* A host file has no rewritten text yet. */
 	void (*want_rewrite)(int fd);
 	/* By the host's word: the sentry's children, and the threads of one. Negative on failure. */
@@ -166,6 +168,8 @@ struct space *context_space(const struct context *context);
 bool context_alone(const struct context *context);
 /* Only contexts that are not released by the time that it has died are `lost`. */
 void space_kill(struct space *space);
+/* Has `space_ended` called once the host process is gone. False if there is none to wait for. */
+must_check bool space_tell_end(struct space *space, void *listener);
 /* 0 before its first moment and after its death. */
 pid_t space_host_pid(const struct space *space);
 /* As context_copy_in(), for a space whose contexts need not be held. */

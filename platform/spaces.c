@@ -10,6 +10,7 @@
  * Host syscalls: kill, tgkill, waitid, clock_gettime. */
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -263,12 +264,15 @@ void spaces_reap(void)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
+		struct rusage usage;
 
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG) || !info.si_pid)
+		if (syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG, &usage) || !info.si_pid)
 			return;
 
 		struct space *space = space_of(info.si_pid);
 
+		if (space && space->end_listener)
+			platform.client->space_ended(take(space->end_listener), usage.ru_maxrss);
 		if (space)
 			space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	}
@@ -284,6 +288,13 @@ void space_kill(struct space *space)
 	if (!space->killed && space->host_pid)
 		kill(space->host_pid, SIGKILL);
 	space->killed = true;
+}
+
+bool space_tell_end(struct space *space, void *listener)
+{
+	if (space->host_pid)
+		space->end_listener = listener;
+	return space->host_pid;
 }
 
 void platform_stop(void)

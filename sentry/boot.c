@@ -118,6 +118,7 @@ static struct fs_context *start_platform(void)
 	static const struct platform_client client = {
 		.event = task_on_event,
 		.lost = task_on_lost,
+		.space_ended = usage_on_space_end,
 		.want_rewrite = want_rewrite,
 		.count_host_processes = host_count_processes,
 		.count_host_threads = host_count_threads,

@@ -17,8 +17,10 @@ static void mark_dying(struct task *t)
 void process_leave_space(struct process *p)
 {
 	p->earlier_time = process_cpu_time(p);
-	if (p->space)
-		space_kill(take(p->space));
+	if (!p->space)
+		return;
+	usage_expect(p, p->space);
+	space_kill(take(p->space));
 }
 
 void process_kill(struct process *p, int status)

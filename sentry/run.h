@@ -80,11 +80,22 @@ struct child_news {
 };
 
 /* `options` are waitid's. Returns 0, -ECHILD or task_park(). */
-long wait_for_child(struct task *t, struct wait_target target, int options,
+long wait_for_child(struct task *t, struct wait_target target, int options, bool wants_usage,
 		    struct child_news *news);
 /* Tells the parent that `p` has ended, stopped or continued. An ended one may be reaped at once. */
 void process_announce(struct process *p);
 void process_reap(struct process *p);
+
+/* sentry/usage.c. Sizes are in KiB. */
+
+/* Call as `p` leaves a space that is being killed. */
+void usage_expect(struct process *p, struct space *space);
+void usage_on_space_end(void *process, uint64_t peak_resident);
+/* Call as `parent` waits for the zombie `child`. */
+void usage_inherit(struct process *parent, struct process *child);
+/* 0, or -EPARKED while figures of `p` are still to come. Signals wait meanwhile. */
+must_check long usage_await(struct task *t, struct process *p);
+uint64_t usage_peak_with_children(const struct process *p);
 
 /* sentry/clone.c */
 

@@ -37,6 +37,7 @@ void process_put(struct process *p)
 	wait_queue_destroy(&p->child_waiters);
 	wait_queue_destroy(&p->exit_waiters);
 	wait_queue_destroy(&p->signal_waiters);
+	wait_queue_destroy(&p->figure_waiters);
 	creds_put(p->last_creds);
 	free(p);
 }

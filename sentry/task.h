@@ -105,6 +105,10 @@ struct process {
 	struct cpu_time children_time;
 	uint64_t peak_resident; /* see process_peak_resident() */
 	nanos peak_resident_time;
+	uint64_t children_peak_resident;
+	unsigned figures_due; /* see sentry/usage.c; each holds a reference */
+	struct process *heir; /* has waited for this one while figures were due */
+	struct wait_queue figure_waiters;
 	struct process_timers *timers; /* NULL until the first */
 	bool dumpable;
 	int oom_score_adj;

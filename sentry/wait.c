@@ -124,6 +124,7 @@ static void consume_news(struct process *child, struct cpu_time time)
 	if (child->state == PROCESS_ZOMBIE) {
 		child->parent->children_time.user += time.user;
 		child->parent->children_time.system += time.system;
+		usage_inherit(child->parent, child);
 		process_reap(child);
 	} else {
 		child->unreported_stop = 0;
@@ -132,7 +133,8 @@ static void consume_news(struct process *child, struct cpu_time time)
 	}
 }
 
-long wait_for_child(struct task *t, struct wait_target target, int options, struct child_news *news)
+long wait_for_child(struct task *t, struct wait_target target, int options, bool wants_usage,
+		    struct child_news *news)
 {
 	bool any = false;
 	struct process *child = find_news(t->process, target, options, &any);
@@ -146,12 +148,15 @@ long wait_for_child(struct task *t, struct wait_target target, int options, stru
 		task_wait_on(t, &t->process->child_waiters, WAKE_ANY);
 		return task_park(t, -ERESTARTSYS);
 	}
+	if (wants_usage && child->state == PROCESS_ZOMBIE && usage_await(t, child))
+		return -EPARKED;
 
 	struct cpu_time time = time_with_children(child);
 
 	news->info = describe_news(child, &news->status);
 	news->usage.ru_utime = nanos_to_timeval(time.user);
 	news->usage.ru_stime = nanos_to_timeval(time.system);
+	news->usage.ru_maxrss = (long)usage_peak_with_children(child);
 	if (!(options & WNOWAIT))
 		consume_news(child, time);
 	return 0;

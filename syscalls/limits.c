@@ -2,6 +2,7 @@
 #include <sys/times.h>
 
 #include "sentry/machine.h"
+#include "sentry/run.h"
 #include "syscalls/credentials.h"
 #include "syscalls/syscalls.h"
 
@@ -93,13 +94,16 @@ long sys_getrusage(struct task *t, const struct syscall_args *args)
 
 	if (who != RUSAGE_SELF && who != RUSAGE_THREAD && who != RUSAGE_CHILDREN)
 		return -EINVAL;
+	if (who == RUSAGE_CHILDREN && usage_await(t, t->process))
+		return -EPARKED;
 
 	const struct cpu_time used =
 		who == RUSAGE_CHILDREN ? t->process->children_time : process_cpu_time(t->process);
 	struct rusage usage = {
 		.ru_utime = nanos_to_timeval(used.user),
 		.ru_stime = nanos_to_timeval(used.system),
-		.ru_maxrss = who == RUSAGE_CHILDREN ? 0 : process_peak_resident(t->process),
+		.ru_maxrss = who == RUSAGE_CHILDREN ? t->process->children_peak_resident
+						    : process_peak_resident(t->process),
 	};
 
 	return copy_to_guest(t, arg_addr(args, 1), &usage, sizeof(usage));

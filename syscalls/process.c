@@ -122,7 +122,7 @@ long sys_wait4(struct task *t, const struct syscall_args *args)
 	if (pid == 0 || pid < -1)
 		target = (struct wait_target){ CHILD_BY_GROUP, pid ? -pid : task_pgid(t) };
 
-	long error = wait_for_child(t, target, options | WEXITED, &news);
+	long error = wait_for_child(t, target, options | WEXITED, args->raw[3], &news);
 
 	if (error || !news.info.si_pid)
 		return error;
@@ -172,7 +172,8 @@ long sys_waitid(struct task *t, const struct syscall_args *args)
 		decode_wait_target(t, arg_int(args, 0), arg_int(args, 1), &target, &nonblocking);
 
 	error = error ? error
-		      : wait_for_child(t, target, options | (nonblocking ? WNOHANG : 0), &news);
+		      : wait_for_child(t, target, options | (nonblocking ? WNOHANG : 0),
+				       args->raw[4], &news);
 	if (error)
 		return error;
 	if (!news.info.si_pid && !(options & WNOHANG))

@@ -1,6 +1,8 @@
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/times.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "tests/syscalls/privilege.h"
@@ -89,6 +91,27 @@ TEST(processor_time_is_counted_for_self_and_children)
 	times(&ticks);
 	ck_assert_int_ge(ticks.tms_utime + ticks.tms_stime, 2);
 	ck_assert_int_ge(ticks.tms_cutime + ticks.tms_cstime, 2);
+}
+
+TEST(peak_memory_is_passed_up_to_those_who_wait)
+{
+	enum { KIBS = 32 * 1024 };
+	pid_t child = ck_assert_ok(fork());
+	struct rusage usage;
+
+	if (!child) {
+		if (fork())
+			_exit(wait(NULL) < 0);
+		_exit(mmap(NULL, KIBS * 1024L, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED);
+	}
+	ck_assert_int_eq(wait4(child, NULL, 0, &usage), child);
+	ck_assert_int_gt(usage.ru_maxrss, KIBS * 3 / 4);
+	ck_assert_int_lt(usage.ru_maxrss, KIBS * 2L);
+	ck_assert_ok(getrusage(RUSAGE_CHILDREN, &usage));
+	ck_assert_int_gt(usage.ru_maxrss, KIBS * 3 / 4);
+	ck_assert_ok(getrusage(RUSAGE_SELF, &usage));
+	ck_assert_int_lt(usage.ru_maxrss, KIBS * 3 / 4);
 }
 
 TEST(an_inherited_processor_limit_sends_sigxcpu)
