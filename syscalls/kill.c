@@ -1,4 +1,5 @@
 /* syscalls/kill.c - the calls that send signals. */
+#include "sentry/proc/files.h"
 #include "sentry/run.h"
 #include "syscalls/syscalls.h"
 
@@ -126,10 +127,18 @@ long sys_rt_tgsigqueueinfo(struct task *t, const struct syscall_args *args)
 	return error ? error : send_to_thread(t, arg_int(args, 0), arg_int(args, 1), &info);
 }
 
+/* An open /proc/PID serves as well as a pidfd. */
+static struct process *process_of(const struct file *file)
+{
+	const struct subject *subject = tree_subject(file->inode, &proc_processes.member);
+
+	return subject ? subject->process : pidfd_process(file);
+}
+
 long sys_pidfd_send_signal(struct task *t, const struct syscall_args *args)
 {
 	scoped_file struct file *file = fd_get(t, arg_fd(args, 0));
-	struct process *p = file ? pidfd_process(file) : NULL;
+	struct process *p = file ? process_of(file) : NULL;
 	siginfo_t info = siginfo_user(t, arg_int(args, 1), SI_USER);
 
 	if (arg_uint(args, 3))

@@ -49,6 +49,12 @@ struct task *subject_task(const struct subject *subject)
 	return thread && thread->process == subject->process ? thread : NULL;
 }
 
+const struct subject *tree_subject(struct inode *inode, const struct tree_entry *entry)
+{
+	return inode->ops == &node_ops && node_of(inode)->entry == entry ? &node_of(inode)->subject
+									 : NULL;
+}
+
 static bool subject_gone(const struct subject *subject)
 {
 	return subject->process &&

@@ -54,4 +54,7 @@ void tree_list_member(struct tree_listing *listing, int number);
 #define TREE_END { .mode = 0 }
 /* clang-format on */
 
+/* What `inode` is about if it was made from `entry`, or else NULL. */
+const struct subject *tree_subject(struct inode *inode, const struct tree_entry *entry);
+
 struct filesystem *tree_new(const char *type, uint32_t magic, const struct tree_entry *root);

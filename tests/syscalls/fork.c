@@ -305,6 +305,18 @@ TEST(a_pidfd_follows_its_process)
 	ck_assert_errno(syscall(SYS_pidfd_open, -1, 0), EINVAL);
 }
 
+TEST(a_folder_of_proc_takes_signals_as_a_pidfd_does)
+{
+	pid_t child = fork_paused();
+	int fd = ck_assert_ok(open(test_format("/proc/%d", child), O_RDONLY));
+
+	ck_assert_errno(syscall(SYS_pidfd_send_signal, openat(fd, "task", O_RDONLY), 0, NULL, 0),
+			EBADF);
+	ck_assert_ok(syscall(SYS_pidfd_send_signal, fd, SIGTERM, NULL, 0));
+	ck_assert_killed(child, SIGTERM);
+	ck_assert_errno(syscall(SYS_pidfd_send_signal, fd, SIGTERM, NULL, 0), ESRCH);
+}
+
 TEST(groups_take_signals_and_waits_together)
 {
 	pid_t leader = fork_paused(), member = fork_paused(), other = fork_paused();
