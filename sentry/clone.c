@@ -15,7 +15,8 @@ struct clone_progress {
 	struct clone_request request;
 	pid_t child;
 	int pidfd;
-	bool borrowed, reported;
+	bool borrowed, reported, tid_written;
+	pid_t under_tid;	/* what the parent's tid word held before */
 	struct guest_regs regs; /* the parent's */
 };
 
@@ -92,6 +93,15 @@ static void put_tid(struct task *t, guest_addr address, pid_t tid)
 	(void)error;
 }
 
+/* A child in the same memory must find its id there as it starts. */
+static void put_tid_ahead(struct task *t, struct clone_progress *progress)
+{
+	guest_addr word = progress->request.parent_tid;
+
+	progress->tid_written = !copy_from_guest(t, &progress->under_tid, word, sizeof(pid_t));
+	put_tid(t, word, progress->child);
+}
+
 static void start_child(struct task *child, const struct clone_progress *progress)
 {
 	const struct clone_request *request = &progress->request;
@@ -124,6 +134,9 @@ static long undo(struct task *t, struct task *child, const struct clone_progress
 		task_discard(child);
 	if (progress->pidfd >= 0)
 		fd_close(t, progress->pidfd);
+	/* While the word holds an id, glibc takes the thread's stack to be in use. */
+	if (progress->tid_written)
+		put_tid(t, progress->request.parent_tid, progress->under_tid);
 	return error;
 }
 
@@ -195,7 +208,7 @@ long clone_begin(struct task *t, const struct clone_request *request)
 	int error = flags & CLONE_PIDFD ? install_pidfd(t, child, progress) : 0;
 
 	if (!error && (flags & CLONE_PARENT_SETTID) && (flags & CLONE_VM))
-		put_tid(t, request->parent_tid, tid);
+		put_tid_ahead(t, progress);
 	error = error ? error : give_context(t, child, progress);
 	if (error)
 		return undo(t, child, progress, error);

@@ -48,19 +48,20 @@ TEST(a_clone_that_was_not_ordered_is_refused)
 TEST_IF(clones_that_the_host_refuses_use_no_slots_up, getuid())
 {
 	compile(test_format(
-		"pthread_t thread; int forks = 0, threads = 0;"
+		"pthread_t thread; int forks = 0, threads = 0, tid = 7;"
 		"puts(\"\"); fflush(stdout); getchar();"
 		"for (int i = 0; i < %d; i++) {"
 		"  forks += fork() < 0 && errno == EAGAIN;"
 		"  threads += pthread_create(&thread, NULL, (void *)pause, NULL) == EAGAIN;"
 		"}"
-		"printf(\"%%d %%d\\n\", forks, threads); fflush(stdout); getchar();"
+		"syscall(SYS_clone, CLONE_VM | CLONE_PARENT_SETTID, 0, &tid, 0, 0);"
+		"printf(\"%%d %%d %%d\\n\", forks, threads, tid); fflush(stdout); getchar();"
 		"for (int i = 0; i < 200; i++)"
 		"  if (pthread_create(&thread, NULL, (void *)pause, NULL)) return 1;",
 		SLOT_COUNT));
 	shell_ok("mkfifo ../in ../out");
 	ck_assert_output(
-		test_format("%d %d\n", SLOT_COUNT, SLOT_COUNT),
+		test_format("%d %d 7\n", SLOT_COUNT, SLOT_COUNT),
 		"turret run --rm ./guest <../in >../out & exec 3>../in 4<../out; read x <&4;"
 		"limit() { for pid in $(pgrep -P $(pgrep -P $! turret-sentry)); do"
 		"  prlimit --pid $pid --nproc=$1:; done; };"
