@@ -25,7 +25,13 @@ enum message_type {
 /* After one more than this, a sentry sends no MESSAGE_SECRET_MET. */
 #define SECRETS_MET_MAX 100
 
-enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
+enum host_proc_file {
+	HOST_PROC_MAPS,
+	HOST_PROC_SMAPS,
+	HOST_PROC_STAT,
+	HOST_PROC_STATUS,
+	HOST_PROC_CHILDREN, /* the sentry's own, whatever the pid */
+};
 
 struct message {
 	uint32_t type;
