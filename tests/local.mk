@@ -96,3 +96,7 @@ test_syscalls_SOURCES += tests/syscalls/frame.c
 test_syscalls_SOURCES += tests/syscalls/thread.c
 test_syscalls_SOURCES += tests/syscalls/mapping.c
 test_e2e_SOURCES += tests/e2e/walls.c
+test_unit_SOURCES += tests/unit/broker.c
+test_unit_SOURCES += tests/unit/name_check.c
+test_unit_SOURCES += tests/unit/network_rules.c
+test_unit_SOURCES += tests/unit/presets.c

@@ -9,6 +9,7 @@
 #include "host/cli/report.h"
 #include "host/network/broker.h"
 #include "host/network/options.h"
+#include "host/network/presets/presets.h"
 #include "host/policy/policy.h"
 #include "host/review/hooks.h"
 #include "host/run/run.h"
@@ -35,7 +36,7 @@ static const struct command_spec command = {
 		"Runs a command in a box. It sees the system, the workspace and an empty home, and\n"
 		"reaches only the hosts that you allow. What it writes stays in the box until\n"
 		"'turret apply'. Network options may repeat; a host without a port means 80 and\n"
-		"443. The presets are @apt, @crates, @github, @go, @npm and @pypi.\n\n"
+		"443. The presets are " PRESET_NAMES ".\n\n"
 		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
 		"126 if the command cannot be executed, and 127 if it is not found.",
 	.options = options,

@@ -131,9 +131,12 @@ static bool take_request(struct link_message *request)
 	case LINK_CONNECT:
 		if (request->id & LINK_ID_INCOMING || find_connection(request->id))
 			return false;
-		error = !request->to.port		    ? ECONNREFUSED
-			: !admit(&request->to, &checked.to) ? EACCES
-							    : hand_to_gateway(&checked, -1);
+		if (!request->to.port)
+			error = ECONNREFUSED;
+		else if (!admit(&request->to, &checked.to))
+			error = EACCES;
+		else
+			error = hand_to_gateway(&checked, -1);
 		if (error)
 			answer(LINK_CONNECTED, request->id, error);
 		return true;
@@ -160,8 +163,9 @@ static int serve_sentry(void)
 {
 	struct link_message request;
 	scoped_fd int unwanted = -1;
+	int error = link_receive(&sentry, &request, &unwanted);
 
-	return link_receive(&sentry, &request, &unwanted) ?: take_request(&request) ? 0 : -EPROTO;
+	return error || take_request(&request) ? error : -EPROTO;
 }
 
 static void lose_gateway(void)

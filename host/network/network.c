@@ -43,8 +43,19 @@ void network_allow(struct network *network, const struct target *target)
 	network_add_rule(network, &rule);
 }
 
+static bool has_host_port(const struct network *network, uint16_t port)
+{
+	for (size_t i = 0; i < network->host_port_count; i++) {
+		if (network->host_ports[i] == port)
+			return true;
+	}
+	return false;
+}
+
 void network_add_host_port(struct network *network, uint16_t port)
 {
+	if (has_host_port(network, port))
+		return;
 	if (network->host_port_count == HOST_PORTS_MAX)
 		die("a box can have at most %d host ports", HOST_PORTS_MAX);
 	network->host_ports[network->host_port_count++] = port;
@@ -90,13 +101,8 @@ static bool has_rule(const struct network *network, const struct target *target,
 
 bool network_is_host_port(const struct network *network, const struct target *target)
 {
-	if (target->name[0] || !address_is_loopback(&target->address))
-		return false;
-	for (size_t i = 0; i < network->host_port_count; i++) {
-		if (network->host_ports[i] == target->port)
-			return true;
-	}
-	return false;
+	return !target->name[0] && address_is_loopback(&target->address) &&
+	       has_host_port(network, target->port);
 }
 
 enum verdict network_judge(const struct network *network, const struct target *target)

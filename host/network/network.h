@@ -30,6 +30,7 @@ struct network {
 	struct rule *rules;
 	size_t rule_count;
 	bool allow_all;
+	unsigned presets; /* asked for; see presets/presets.h */
 	struct route *routes;
 	size_t route_count;
 	uint16_t host_ports[HOST_PORTS_MAX];

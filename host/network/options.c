@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
+#include "host/network/presets/presets.h"
 #include "host/network/url.h"
 
 #define CA_FILE_MAX_BYTES (16 * MIB)
@@ -30,6 +31,13 @@ static void take_rule(struct network *network, const struct options *parser, boo
 {
 	struct rule rule;
 
+	if (!deny && parser->value[0] == '@') {
+		if (!preset_find(parser->value))
+			usage_error(parser->command, "there is no preset %s, only " PRESET_NAMES,
+				    shown(parser->value));
+		network->presets |= preset_find(parser->value);
+		return;
+	}
 	if (!rule_parse(parser->value, &rule))
 		reject_rule(parser, deny ? "deny" : "allow");
 	if (!deny && !strcmp(rule.name, "localhost"))

@@ -61,7 +61,14 @@ void environment_add_option(struct environment *env, const char *option)
 	}
 }
 
-static bool leads_into_view(const struct view *view, const char *path)
+void environment_free(struct environment *env)
+{
+	while (env->count)
+		free(env->entries[--env->count]);
+	free(take(env->entries));
+}
+
+bool environment_leads_into_view(const struct view *view, const char *path)
 {
 	const struct view_entry *cover = view_cover(view, path);
 
@@ -74,13 +81,13 @@ void environment_pass_defaults(struct environment *env, const struct view *view)
 	const char *shell = path_from_environment("SHELL");
 
 	environment_set(env, "PATH", DEFAULT_PATH);
-	environment_set(env, "SHELL", shell && leads_into_view(view, shell) ? shell : "/bin/sh");
+	environment_set(env, "SHELL", shell && environment_leads_into_view(view, shell) ? shell : "/bin/sh");
 	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
 		environment_pass(env, harmless[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(toolchain_paths); i++) {
 		const char *path = path_from_environment(toolchain_paths[i]);
 
-		if (path && leads_into_view(view, path))
+		if (path && environment_leads_into_view(view, path))
 			environment_set(env, toolchain_paths[i], path);
 	}
 }

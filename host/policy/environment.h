@@ -14,6 +14,9 @@ void environment_set(struct environment *env, const char *name, const char *valu
 void environment_pass(struct environment *env, const char *name);
 /* NAME=VALUE, or NAME to pass that on. */
 void environment_add_option(struct environment *env, const char *option);
+void environment_free(struct environment *env);
 
+/* Whether a variable that names the host's `path` is of use in the box. */
+bool environment_leads_into_view(const struct view *view, const char *path);
 /* Passes on the variables that are harmless, and those that lead to toolchains in `view`. */
 void environment_pass_defaults(struct environment *env, const struct view *view);

@@ -13,6 +13,7 @@
 #include "host/box/folders.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
+#include "host/network/presets/presets.h"
 #include "host/policy/environment.h"
 #include "host/policy/git_identity.h"
 #include "host/policy/toolchains.h"
@@ -265,7 +266,8 @@ static const char *choose_cwd(const char *workspace, const char *home)
 }
 
 static char **build_environment(const struct policy *policy, const struct view *view,
-				const struct guest_user *user, const char *cwd)
+				const struct guest_user *user, const char *cwd,
+				const struct environment *network)
 {
 	struct environment env = { 0 };
 
@@ -274,6 +276,8 @@ static char **build_environment(const struct policy *policy, const struct view *
 	environment_set(&env, "USER", user->name);
 	environment_set(&env, "LOGNAME", user->name);
 	environment_set(&env, "PWD", cwd);
+	for (size_t i = 0; i < network->count; i++)
+		environment_add_option(&env, network->entries[i]);
 	for (size_t i = 0; i < policy->variable_count; i++)
 		environment_add_option(&env, policy->variables[i]);
 	return env.entries;
@@ -302,13 +306,25 @@ void policy_apply(struct policy *policy, struct boot *boot)
 		add_read_only(&view, policy->read_only[i]);
 	if (policy->workspace)
 		add_workspace(&view, policy->workspace);
+
+	struct preset_context presets = {
+		.network = &policy->network,
+		.view = &view,
+		.home = home_folder(),
+		.workspace = policy->workspace,
+		.box_home = user.home,
+		.etc = "/etc",
+	};
+
+	presets_apply(&presets);
 	hide_own_folders(&view);
 	view_finish(&view);
 
 	boot->view = view.entries;
 	boot->view_count = view.count;
 	boot->cwd = string_copy(choose_cwd(policy->workspace, user.home));
-	boot->envp = build_environment(policy, &view, &user, boot->cwd);
+	boot->envp = build_environment(policy, &view, &user, boot->cwd, &presets.variables);
+	environment_free(&presets.variables);
 	free(user.name);
 	free(user.home);
 }
