@@ -28,3 +28,4 @@ libbase_a_SOURCES += base/text.c
 libbase_a_SOURCES += base/text.h
 libbase_a_SOURCES += base/util.h
 libbase_a_SOURCES += base/waitq.h
+libbase_a_SOURCES += base/box_network.h

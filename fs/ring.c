@@ -73,6 +73,17 @@ ssize_t ring_write(struct ring *ring, struct io *io, size_t length)
 	return copied;
 }
 
+char *ring_space(struct ring *ring, size_t *length)
+{
+	if (!ring_reserve(ring, *length))
+		return NULL;
+
+	size_t end = place(ring, ring->length);
+
+	*length = min(*length, ring->size - end);
+	return ring->bytes + end;
+}
+
 ssize_t ring_peek(const struct ring *ring, struct io *io, size_t offset, size_t length)
 {
 	if (offset >= ring->length)
@@ -100,4 +111,9 @@ void ring_free(struct ring *ring)
 	allocated -= ring->size;
 	free(ring->bytes);
 	*ring = (struct ring){ 0 };
+}
+
+bool rings_scarce(void)
+{
+	return allocated > BUDGET / 4;
 }

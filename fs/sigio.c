@@ -10,14 +10,17 @@ struct file_owner {
 	pid_t id;
 };
 
+static void signal_owner(pid_t id, int signal)
+{
+	if (id > 0)
+		signal_pid(id, signal);
+	else if (id < 0)
+		signal_pgid(-id, signal);
+}
+
 static void notify(struct file_watch *watch)
 {
-	pid_t id = container_of(watch, struct file_owner, watch)->id;
-
-	if (id > 0)
-		signal_pid(id, SIGIO);
-	else if (id < 0)
-		signal_pgid(-id, SIGIO);
+	signal_owner(container_of(watch, struct file_owner, watch)->id, SIGIO);
 }
 
 static struct file_owner *owner_of(struct file *file)
@@ -37,6 +40,11 @@ pid_t sigio_owner(const struct file *file)
 void sigio_set_owner(struct file *file, pid_t owner)
 {
 	owner_of(file)->id = owner;
+}
+
+void sigio_send(const struct file *file, int signal)
+{
+	signal_owner(sigio_owner(file), signal);
 }
 
 void sigio_enable(struct task *t, struct file *file, bool enable)

@@ -59,3 +59,4 @@ libhost_a_SOURCES += host/network/network.c host/network/network.h
 libhost_a_SOURCES += host/network/options.c host/network/options.h
 libhost_a_SOURCES += host/network/publish.c host/network/publish.h
 libhost_a_SOURCES += host/network/url.c host/network/url.h
+libhost_a_SOURCES += host/policy/resolver.c host/policy/resolver.h

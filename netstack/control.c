@@ -13,6 +13,25 @@ struct fd_list {
 	size_t count;
 };
 
+void control_add(struct socket_message *message, int level, int type, const void *data,
+		 size_t length)
+{
+	static const char padding[sizeof(size_t)];
+
+	text_add(&message->control, &(struct cmsghdr){ HEADER + length, level, type }, HEADER);
+	text_add(&message->control, data, length);
+	text_add(&message->control, padding, CMSG_ALIGN(length) - length);
+}
+
+const struct cmsghdr *control_next(const struct socket_message *message,
+				   const struct cmsghdr *entry)
+{
+	const char *bytes = message->control.bytes;
+	size_t at = entry ? (const char *)entry - bytes + CMSG_ALIGN(entry->cmsg_len) : 0;
+
+	return at < message->control.length ? (const void *)(bytes + at) : NULL;
+}
+
 static bool may_claim(const struct creds *creds, const struct id_set *own, uint32_t id,
 		      int capability)
 {
@@ -62,8 +81,11 @@ static int import_entries(struct task *t, struct socket_message *message, const 
 		memcpy(&header, bytes + at, HEADER);
 		if (header.cmsg_len < HEADER || header.cmsg_len > length - at)
 			return -EINVAL;
-		if (header.cmsg_level != SOL_SOCKET)
+		if (header.cmsg_level != SOL_SOCKET) {
+			control_add(message, header.cmsg_level, header.cmsg_type, data,
+				    header.cmsg_len - HEADER);
 			continue;
+		}
 		if (header.cmsg_type == SCM_RIGHTS)
 			err = import_fds(list, data, header.cmsg_len - HEADER);
 		else if (header.cmsg_type == SCM_CREDENTIALS)
@@ -93,13 +115,13 @@ int control_import(struct task *t, struct socket_message *message, guest_addr bu
 }
 
 /* Stores as much of an entry as fits, and returns whether that was all. */
-static bool export_entry(struct io *io, int type, const void *data, size_t length)
+static bool export_entry(struct io *io, int level, int type, const void *data, size_t length)
 {
 	if (io->left < HEADER)
 		return false;
 
 	size_t fits = min(length, io->left - HEADER);
-	struct cmsghdr header = { HEADER + fits, SOL_SOCKET, type };
+	struct cmsghdr header = { HEADER + fits, level, type };
 
 	if (io_copy_out(io, &header, HEADER) != HEADER || io_copy_out(io, data, fits) != (long)fits)
 		return false;
@@ -117,7 +139,7 @@ static bool export_rights(struct io *io, const struct rights *rights, bool close
 		if (fds[count] < 0)
 			break;
 	}
-	if (count && !export_entry(io, SCM_RIGHTS, fds, count * sizeof(int))) {
+	if (count && !export_entry(io, SOL_SOCKET, SCM_RIGHTS, fds, count * sizeof(int))) {
 		while (count)
 			fd_close(io->task, fds[--count]);
 	}
@@ -132,9 +154,13 @@ bool control_export(struct task *t, const struct socket_message *message, bool c
 	bool whole = true;
 
 	if (message->has_sender)
-		whole = export_entry(&io, SCM_CREDENTIALS, &message->sender, sizeof(struct ucred));
+		whole = export_entry(&io, SOL_SOCKET, SCM_CREDENTIALS, &message->sender,
+				     sizeof(struct ucred));
 	if (message->rights)
 		whole &= export_rights(&io, message->rights, close_on_exec);
+	for (const struct cmsghdr *entry = NULL; (entry = control_next(message, entry));)
+		whole &= export_entry(&io, entry->cmsg_level, entry->cmsg_type, CMSG_DATA(entry),
+				      entry->cmsg_len - HEADER);
 	*length = size - io.left;
 	return whole;
 }

@@ -55,6 +55,8 @@ static int get_number(struct socket *socket, int option, int *number)
 		*number = socket->priority;
 		return 0;
 	case SO_RCVLOWAT:
+		*number = socket->low_mark;
+		return 0;
 	case SO_SNDLOWAT:
 		*number = 1;
 		return 0;
@@ -76,7 +78,9 @@ int socket_get_option(struct file *file, int level, int option, struct option_va
 	struct socket *socket = file_socket(file);
 
 	if (level != SOL_SOCKET)
-		return -EOPNOTSUPP;
+		return socket->ops->get_option
+			       ? socket->ops->get_option(socket, level, option, value)
+			       : -EOPNOTSUPP;
 	switch (option) {
 	case SO_RCVTIMEO:
 	case SO_SNDTIMEO:
@@ -150,7 +154,9 @@ int socket_set_option(struct task *t, struct file *file, int level, int option,
 	int number = value->number;
 
 	if (level != SOL_SOCKET)
-		return -EOPNOTSUPP;
+		return socket->ops->set_option
+			       ? socket->ops->set_option(socket, level, option, value)
+			       : -EOPNOTSUPP;
 	if (value->length < sizeof(number))
 		return -EINVAL;
 
@@ -176,6 +182,13 @@ int socket_set_option(struct task *t, struct file *file, int level, int option,
 		return 0;
 	case SO_PRIORITY:
 		socket->priority = number;
+		return 0;
+	case SO_RCVLOWAT:
+		/* The other protocols would not heed it. */
+		if (socket->protocol != IPPROTO_TCP)
+			return -ENOPROTOOPT;
+		socket->low_mark = number < 0 ? INT32_MAX : max(number, 1);
+		wake_up(&socket->waiters, POLLIN);
 		return 0;
 	default:
 		if (!is_switch(option))

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "fs/transfer.h"
+#include "netstack/inet.h"
 #include "netstack/unix.h"
 
 /* Linux's net.core.wmem_default and rmem_default. */
@@ -17,7 +18,28 @@ void socket_init(struct socket *socket, const struct socket_ops *ops, int family
 	socket->family = family;
 	socket->type = type;
 	socket->send_buffer = socket->receive_buffer = DEFAULT_BUFFER;
+	socket->low_mark = 1;
 	socket->peer.uid = socket->peer.gid = -1;
+}
+
+void socket_inherit(struct socket *socket, const struct socket *listener)
+{
+	socket->family = listener->family;
+	socket->switches = listener->switches;
+	socket->send_buffer = listener->send_buffer;
+	socket->receive_buffer = listener->receive_buffer;
+	socket->low_mark = listener->low_mark;
+	socket->linger = listener->linger;
+}
+
+int socket_no_listen(struct task *t, struct socket *socket, unsigned backlog)
+{
+	return -EOPNOTSUPP;
+}
+
+int socket_no_accept(struct socket *socket, int flags, struct socket **accepted)
+{
+	return -EOPNOTSUPP;
 }
 
 static int with_file_flags(const struct file *file, int flags)
@@ -76,7 +98,8 @@ long socket_receive(struct file *file, struct socket_message *message, int flags
 	const struct socket *socket = file->data;
 	struct task *t = message->io.task;
 	struct call_state *state = call_state(t);
-	bool whole = socket->type == SOCK_STREAM && flags & MSG_WAITALL && !(flags & MSG_PEEK);
+	bool whole = socket->type == SOCK_STREAM && flags & MSG_WAITALL &&
+		     !(flags & (MSG_PEEK | MSG_OOB));
 	long result;
 
 	io_skip(&message->io, state->done);
@@ -85,7 +108,8 @@ long socket_receive(struct file *file, struct socket_message *message, int flags
 		if (!whole || !message->io.left || message->rights)
 			break;
 	}
-	result = park_if_blocking(t, file, POLLIN, flags, result);
+	if (!(flags & MSG_ERRQUEUE))
+		result = park_if_blocking(t, file, POLLIN, flags, result);
 	return progress_or(state->done, result);
 }
 
@@ -118,13 +142,15 @@ static uint32_t socket_poll(struct file *file, struct poll_table *table)
 static long socket_ioctl(struct task *t, struct file *file, unsigned request, uint64_t arg)
 {
 	struct socket *socket = file->data;
+	int number;
 
-	if (request != SIOCINQ && request != SIOCOUTQ)
-		return -ENOTTY;
-
-	int length = (int)socket->ops->queued(socket, request == SIOCOUTQ);
-
-	return length < 0 ? length : copy_to_guest(t, guest_addr_of(arg), &length, sizeof(length));
+	if (request == SIOCINQ || request == SIOCOUTQ)
+		number = (int)socket->ops->queued(socket, request == SIOCOUTQ);
+	else if (request == SIOCATMARK && socket->ops->at_mark)
+		number = socket->ops->at_mark(socket);
+	else
+		return interface_ioctl(t, request, guest_addr_of(arg));
+	return number < 0 ? number : copy_to_guest(t, guest_addr_of(arg), &number, sizeof(number));
 }
 
 static void socket_stranded(struct file *file)
@@ -178,8 +204,12 @@ int socket_create(struct task *t, int family, int type, int protocol, int flags,
 	if (type > SOCK_PACKET)
 		return -EINVAL;
 
-	int err = family == AF_UNIX ? unix_create(t, type, protocol, &socket) : -EAFNOSUPPORT;
+	int err = -EAFNOSUPPORT;
 
+	if (family == AF_UNIX)
+		err = unix_create(t, type, protocol, &socket);
+	else if (family == AF_INET || family == AF_INET6)
+		err = inet_create(t, family, type, protocol, &socket);
 	if (!err)
 		*file = socket_file_new(t, socket, flags);
 	return err;
@@ -188,8 +218,11 @@ int socket_create(struct task *t, int family, int type, int protocol, int flags,
 long socket_connect(struct task *t, struct file *file, const struct socket_address *address)
 {
 	struct socket *socket = file->data;
+	long result =
+		park_if_blocking(t, file, POLLOUT, 0, socket->ops->connect(t, socket, address));
 
-	return park_if_blocking(t, file, POLLOUT, 0, socket->ops->connect(t, socket, address));
+	/* TCP goes on trying after its caller's time is up. */
+	return result == -EAGAIN && socket->protocol == IPPROTO_TCP ? -EINPROGRESS : result;
 }
 
 long socket_accept(struct task *t, struct file *file, int flags, struct file **accepted)
@@ -197,7 +230,12 @@ long socket_accept(struct task *t, struct file *file, int flags, struct file **a
 	struct socket *socket = file->data, *connection;
 	int err = socket->ops->accept(socket, with_file_flags(file, 0), &connection);
 
-	if (!err)
-		*accepted = socket_file_new(t, connection, flags);
-	return park_if_blocking(t, file, POLLIN, 0, err);
+	if (err)
+		return park_if_blocking(t, file, POLLIN, 0, err);
+	*accepted = socket_file_new(t, connection, flags);
+	if (socket->protocol == IPPROTO_TCP) {
+		(*accepted)->read_timeout = file->read_timeout;
+		(*accepted)->write_timeout = file->write_timeout;
+	}
+	return 0;
 }

@@ -4,9 +4,12 @@
  * Runs under the kernel lock. Host syscalls: none. */
 #pragma once
 
+#include <linux/netlink.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "base/text.h"
 #include "fs/file.h"
 #include "netstack/rights.h"
 
@@ -17,6 +20,9 @@ struct socket_address {
 	union {
 		sa_family_t family;
 		struct sockaddr_un local;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+		struct sockaddr_nl netlink;
 		struct sockaddr_storage storage;
 	};
 };
@@ -29,24 +35,36 @@ struct socket_message {
 	struct ucred sender;
 	bool has_sender;
 	bool truncated;
+	int flags;	     /* other MSG_* that a receive reports */
+	struct text control; /* ancillary data of other levels than SOL_SOCKET */
 };
 
 static inline void socket_message_free(struct socket_message *message)
 {
 	rights_free(take(message->rights));
+	text_free(&message->control);
 }
 #define scoped_socket_message scoped(socket_message_free)
+
+/* Of the longest, TCP_INFO. */
+#define OPTION_BYTES 256
 
 /* The value of an option. */
 struct option_value {
 	socklen_t length;
 	union {
-		char bytes[sizeof(struct timeval)];
+		char bytes[OPTION_BYTES];
 		int number;
 		struct timeval time;
 		struct linger linger;
 		struct ucred ucred;
 	};
+};
+
+enum socket_end {
+	END_OWN,
+	END_PEER,
+	END_CALLER, /* the peer as accept(2) names it, even if the connection is over */
 };
 
 /* `flags` are MSG_*, with MSG_DONTWAIT for a non-blocking file. */
@@ -56,7 +74,7 @@ struct socket_ops {
 	int (*listen)(struct task *t, struct socket *socket, unsigned backlog);
 	/* Gives a socket that has no file yet. */
 	int (*accept)(struct socket *socket, int flags, struct socket **accepted);
-	int (*name)(struct socket *socket, bool peer, struct socket_address *address);
+	int (*name)(struct socket *socket, enum socket_end end, struct socket_address *address);
 	int (*shutdown)(struct socket *socket, bool reading, bool writing);
 	/* Return the bytes moved; a receive with MSG_TRUNC, the whole length of its datagram. */
 	ssize_t (*send)(struct socket *socket, struct socket_message *message, int flags);
@@ -66,6 +84,12 @@ struct socket_ops {
 	long (*queued)(struct socket *socket, bool sent);
 	/* Optional: joins two new sockets, for socketpair. */
 	void (*pair)(struct task *t, struct socket *first, struct socket *second);
+	/* Optional: for SIOCATMARK. */
+	bool (*at_mark)(struct socket *socket);
+	/* Optional: the options of other levels than SOL_SOCKET. */
+	int (*get_option)(struct socket *socket, int level, int option, struct option_value *value);
+	int (*set_option)(struct socket *socket, int level, int option,
+			  const struct option_value *value);
 	/* The socket's file is gone. */
 	void (*close)(struct socket *socket);
 };
@@ -81,13 +105,24 @@ struct socket {
 
 	/* Options of SOL_SOCKET. The timeouts are in the file. */
 	uint64_t switches; /* bit N for option N, of those that are on or off */
-	int send_buffer, receive_buffer, priority;
+	int send_buffer, receive_buffer, priority, low_mark;
 	struct linger linger;
 	struct ucred peer;
 };
 
 /* For protocols. `socket` must be zeroed. */
 void socket_init(struct socket *socket, const struct socket_ops *ops, int family, int type);
+/* Gives a new connection its listener's family and options. */
+void socket_inherit(struct socket *socket, const struct socket *listener);
+/* The operations of a protocol without connections. */
+int socket_no_listen(struct task *t, struct socket *socket, unsigned backlog);
+int socket_no_accept(struct socket *socket, int flags, struct socket **accepted);
+
+/* SO_RCVLOWAT, as far as the receive buffer can meet it. */
+static inline size_t socket_low_mark(const struct socket *socket)
+{
+	return min(socket->low_mark, socket->receive_buffer / 2);
+}
 
 static inline bool socket_switch(const struct socket *socket, int option)
 {

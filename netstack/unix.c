@@ -188,9 +188,9 @@ static int unix_accept(struct socket *socket, int flags, struct socket **accepte
 	return 0;
 }
 
-static int unix_get_name(struct socket *socket, bool peer, struct socket_address *address)
+static int unix_get_name(struct socket *socket, enum socket_end end, struct socket_address *address)
 {
-	const struct unix_socket *named = peer ? unix_of(socket)->peer : unix_of(socket);
+	const struct unix_socket *named = end == END_OWN ? unix_of(socket) : unix_of(socket)->peer;
 
 	if (!named)
 		return -ENOTCONN;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "netstack/stack.h"
 #include "sentry/command.h"
 #include "sentry/jail.h"
 #include "sentry/run.h"
@@ -13,6 +14,7 @@
 
 static const struct boot *boot;
 static struct host_watch channel;
+static struct net_stack *net;
 
 #ifdef TURRET_SANITIZED
 /* The leak check needs ptrace, which the jail denies. */
@@ -58,12 +60,14 @@ void command_exited(int status)
 	shut_down((struct message){ MESSAGE_EXITED, { status } });
 }
 
-static void take_message(const struct message *message)
+static void take_message(const struct message *message, int *fd)
 {
 	int signal = message->value[0];
 
 	if (message->type == MESSAGE_RESIZE)
 		stdio_resize(message);
+	else if (message->type == MESSAGE_LINK)
+		uplink_attach(&net->uplink, take_fd(fd));
 	else if (message->type == MESSAGE_SIGNAL && signal_valid(signal) && !stdio_signal(signal))
 		signal_pid(COMMAND_PID, signal);
 }
@@ -79,13 +83,18 @@ static void on_channel(struct host_watch *watch, uint32_t events)
 			return;
 		if (error)
 			command_exited(SIGKILL);
-		take_message(&message);
+		take_message(&message, &fd);
 	}
 }
 
 static void want_rewrite(int fd)
 {
 	host_send((struct message){ .type = MESSAGE_REWRITE }, fd);
+}
+
+static void want_link(void)
+{
+	host_send((struct message){ .type = MESSAGE_LINK_WANTED }, -1);
 }
 
 static void prepare_process(void)
@@ -142,11 +151,12 @@ void sentry_main(const struct syscall_table *table)
 	struct fs_context *fs = start_platform();
 
 	kernel_lock();
+	net = net_stack_new(boot->host_ports, boot->host_port_count, want_link);
 	channel = (struct host_watch){ boot->channel_fd, on_channel };
 	if (host_watch_start(&channel, POLLIN))
 		die("cannot listen to the host side");
 
-	int error = command_start(boot, fs);
+	int error = command_start(boot, fs, net);
 
 	if (error)
 		shut_down((struct message){ MESSAGE_EXEC_FAILED, { -error } });

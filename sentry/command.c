@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "netstack/stack.h"
+#include "base/box_network.h"
 #include "sentry/boot.h"
 #include "sentry/exec.h"
 #include "sentry/run.h"
@@ -14,7 +14,7 @@
 #define DEFAULT_TIMER_SLACK (50 * MICROSECOND)
 
 static struct process init = { .refs = 1, .pid = INIT_PID, .last_name = "turret" };
-static struct system_names names = { "turret", "(none)" };
+static struct system_names names = { BOX_HOST_NAME, "(none)" };
 
 void command_inherit_limits(void)
 {
@@ -36,7 +36,7 @@ static void make_init(void)
 	group_found(&init, NULL);
 }
 
-static struct task *make_task(const struct boot *boot, struct fs_context *fs)
+static struct task *make_task(const struct boot *boot, struct fs_context *fs, struct net_stack *net)
 {
 	struct process *p = process_new(&init, pid_allocate(init.pids));
 	struct task *t = task_new(p, p->pid);
@@ -51,7 +51,7 @@ static struct task *make_task(const struct boot *boot, struct fs_context *fs)
 	creds_set_groups(t->creds, boot->groups, boot->group_count);
 	t->files = fd_table_new();
 	t->fs = fs;
-	t->net = net_stack_new();
+	t->net = net;
 	t->names = &names;
 	t->settings.timer_slack = DEFAULT_TIMER_SLACK;
 	t->context = context_new(t);
@@ -145,13 +145,13 @@ static int find_program(struct task *t, struct program *program, const struct bo
 	}
 }
 
-int command_start(const struct boot *boot, struct fs_context *fs)
+int command_start(const struct boot *boot, struct fs_context *fs, struct net_stack *net)
 {
 	scoped(program_free) struct program program = { 0 };
 
 	make_init();
 
-	struct task *t = make_task(boot, fs);
+	struct task *t = make_task(boot, fs, net);
 
 	enter_folder(t, boot->cwd);
 	stdio_attach(t, boot);

@@ -118,7 +118,8 @@ static int header_export(struct task *t, guest_addr address, struct guest_msghdr
 		if (err)
 			return err;
 	}
-	header->flags = (flags & MSG_CMSG_CLOEXEC) | (message->truncated ? MSG_TRUNC : 0);
+	header->flags =
+		message->flags | (flags & MSG_CMSG_CLOEXEC) | (message->truncated ? MSG_TRUNC : 0);
 	if (!control_export(t, message, flags & MSG_CMSG_CLOEXEC, header->control,
 			    &header->control_length))
 		header->flags |= MSG_CTRUNC;

@@ -111,11 +111,11 @@ long sys_listen(struct task *t, const struct syscall_args *args)
 }
 
 static int export_name(struct task *t, const struct syscall_args *args, struct file *file,
-		       bool peer)
+		       enum socket_end end)
 {
 	struct socket *socket = file_socket(file);
 	struct socket_address address;
-	int err = socket->ops->name(socket, peer, &address);
+	int err = socket->ops->name(socket, end, &address);
 
 	return err ? err : address_export(t, &address, arg_addr(args, 1), arg_addr(args, 2));
 }
@@ -136,7 +136,7 @@ static long accept_connection(struct task *t, const struct syscall_args *args, i
 		return result;
 	result = socket_accept(t, file, flags, &accepted);
 	if (!result && args->raw[1])
-		result = export_name(t, args, accepted, true);
+		result = export_name(t, args, accepted, END_CALLER);
 	if (result)
 		return call_keep_file(t, fd, file, result);
 	return fd_install(t, accepted, flags & SOCK_CLOEXEC);
@@ -157,7 +157,7 @@ long sys_getsockname(struct task *t, const struct syscall_args *args)
 	scoped_file struct file *file = NULL;
 	int err = socket_file_get(t, arg_fd(args, 0), &file);
 
-	return err ? err : export_name(t, args, file, false);
+	return err ? err : export_name(t, args, file, END_OWN);
 }
 
 long sys_getpeername(struct task *t, const struct syscall_args *args)
@@ -165,7 +165,7 @@ long sys_getpeername(struct task *t, const struct syscall_args *args)
 	scoped_file struct file *file = NULL;
 	int err = socket_file_get(t, arg_fd(args, 0), &file);
 
-	return err ? err : export_name(t, args, file, true);
+	return err ? err : export_name(t, args, file, END_PEER);
 }
 
 long sys_shutdown(struct task *t, const struct syscall_args *args)

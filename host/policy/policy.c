@@ -15,6 +15,7 @@
 #include "host/cli/report.h"
 #include "host/policy/environment.h"
 #include "host/policy/git_identity.h"
+#include "host/policy/resolver.h"
 #include "host/policy/toolchains.h"
 #include "host/policy/view.h"
 
@@ -289,6 +290,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 
 	add_private_folders(&view);
 	add_system(&view);
+	resolver_add_files(&view);
 
 	struct guest_user user = choose_user(&view, boot);
 
