@@ -65,3 +65,4 @@ libhost_a_SOURCES += host/network/presets/presets.c host/network/presets/presets
 libhost_a_SOURCES += host/network/presets/private.h host/network/presets/pypi.c
 libhost_a_SOURCES += host/network/presets/settings.c host/network/presets/settings.h
 libhost_a_SOURCES += host/network/presets/toml.c
+libhost_a_SOURCES += host/policy/resolver.c host/policy/resolver.h
