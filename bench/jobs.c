@@ -60,5 +60,27 @@ const struct job jobs[] = {
 		.argv = { "/usr/bin/sqlite3", "-bail", "commits.db", ".read commits.sql" },
 		.reset = "rm -f commits.db*",
 	},
+	{
+		.name = "download",
+		.title = "curl, 2 GiB via the gateway",
+		SHELL("curl -sS -o /dev/null -w '%{size_download}' http://$SERVER/2147483648"),
+		.is_network = true,
+	},
+	{
+		.name = "connect",
+		.title = "2,000 connections via it",
+		.argv = { "/usr/bin/python3", "-c",
+			  ("import os, socket\n"
+			   "host, port = os.environ['SERVER'].split(':')\n"
+			   "address, total = (socket.gethostbyname(host), int(port)), 0\n"
+			   "for _ in range(2000):\n"
+			   "  with socket.socket() as s:\n"
+			   "    s.connect(address)\n"
+			   "    s.sendall(f'GET /100 HTTP/1.1\\r\\nHost: {host}\\r\\n\\r\\n'.encode())\n"
+			   "    while data := s.recv(4096): total += len(data)\n"
+			   "print(total)") },
+		.is_network = true,
+		.connections = 2000,
+	},
 	{ 0 },
 };

@@ -1,5 +1,6 @@
 check_PROGRAMS += benchmark
-benchmark_LDADD = -lm
+benchmark_LDADD = -lm -lpthread
 benchmark_SOURCES = bench/main.c
 benchmark_SOURCES += bench/jobs.c bench/jobs.h
+benchmark_SOURCES += bench/server.c bench/server.h
 EXTRA_DIST += bench/prepare bench/run

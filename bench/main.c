@@ -19,9 +19,11 @@
 #include <unistd.h>
 
 #include "bench/jobs.h"
+#include "bench/server.h"
 
 #define MAX_CONTENDERS	 4
 #define MAX_PREFIX	 8
+#define NETWORK_WORDS	 3
 #define MAX_RUNS	 1000
 #define START_RUN_FACTOR 10
 #define WARM_UP_RUNS	 2
@@ -43,6 +45,7 @@ struct outcome {
 static struct contender contenders[MAX_CONTENDERS] = { { .name = "native" } };
 static int contender_count = 1;
 static int runs = 7;
+static char route[64];
 
 static _Noreturn void usage(int status)
 {
@@ -50,7 +53,7 @@ static _Noreturn void usage(int status)
 
 	fputs("usage: ./dev bench [--runs N] [--lane on|off|both] [JOB...]\n\nJobs:\n", to);
 	for (const struct job *job = jobs; job->name; job++)
-		fprintf(to, "  %-8s%s\n", job->name, job->title);
+		fprintf(to, "  %-10s%s\n", job->name, job->title);
 	exit(status);
 }
 
@@ -118,11 +121,17 @@ static void execute_or_exit(const char *const argv[])
 /* The first run of a job sets `*expected`. Returns a negative time if this run differs or fails. */
 static double run_once(const struct job *job, const struct contender *contender, char **expected)
 {
-	const char *argv[MAX_PREFIX + JOB_MAX_WORDS + 1];
+	const char *argv[MAX_PREFIX + NETWORK_WORDS + JOB_MAX_WORDS + 1];
 	size_t words = 0;
 
 	for (; contender->prefix[words]; words++)
 		argv[words] = contender->prefix[words];
+	if (words && job->is_network) {
+		argv[words - 1] = "--allow=bench.test";
+		argv[words++] = "--env=SERVER=bench.test:80";
+		argv[words++] = route;
+		argv[words++] = "--";
+	}
 	memcpy(argv + words, job->argv, sizeof(job->argv));
 
 	struct outcome outcome = execute(argv);
@@ -174,6 +183,11 @@ static double median(double *values, int count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+static bool counts_in_mean(const struct job *job)
+{
+	return !job->is_start && !job->is_network;
+}
+
 static bool print_row(const struct job *job)
 {
 	int count = job->is_start ? runs * START_RUN_FACTOR : runs;
@@ -188,7 +202,9 @@ static bool print_row(const struct job *job)
 		double time = median(contenders[i].milliseconds, count);
 
 		printf("%11.2f ms%7.2fx", time, time / native);
-		if (!job->is_start)
+		if (job->connections)
+			printf(" (%+.2f ms each)", (time - native) / job->connections);
+		if (counts_in_mean(job))
 			contenders[i].log_ratio_sum += log(time / native);
 	}
 	putchar('\n');
@@ -209,7 +225,7 @@ static void print_heading(void)
 
 static void print_mean(int job_count)
 {
-	printf("\n%-44s", "geometric mean, start aside");
+	printf("\n%-44s", "geometric mean, start and network aside");
 	for (int i = 1; i < contender_count; i++)
 		printf("%21.2fx", exp(contenders[i].log_ratio_sum / job_count));
 	putchar('\n');
@@ -275,6 +291,15 @@ static unsigned long select_jobs(char **names)
 	return selected ?: ~0UL;
 }
 
+static void start_network(void)
+{
+	char address[32];
+
+	snprintf(address, sizeof(address), "127.0.0.1:%d", server_start());
+	snprintf(route, sizeof(route), "--resolve=bench.test:80=%s", address);
+	setenv("SERVER", address, 1);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
@@ -289,6 +314,7 @@ int main(int argc, char **argv)
 		err(1, "cannot adopt background processes");
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	execute_or_exit((const char *[]){ prepare, NULL });
+	start_network();
 	print_heading();
 
 	int in_mean = 0;
@@ -296,7 +322,7 @@ int main(int argc, char **argv)
 	for (const struct job *job = jobs; job->name; job++) {
 		if (selected & 1UL << (job - jobs)) {
 			good &= print_row(job);
-			in_mean += !job->is_start;
+			in_mean += counts_in_mean(job);
 		}
 	}
 	if (good && in_mean)

@@ -100,3 +100,13 @@ test_unit_SOURCES += tests/unit/broker.c
 test_unit_SOURCES += tests/unit/name_check.c
 test_unit_SOURCES += tests/unit/network_rules.c
 test_unit_SOURCES += tests/unit/presets.c
+
+# fixture.c has these assembled in.
+GATEWAY_FILES = tests/e2e/gateway/client.py tests/e2e/gateway/servers.py
+GATEWAY_FIXTURE = tests/e2e/gateway/fixture.$(OBJEXT)
+$(GATEWAY_FIXTURE): $(GATEWAY_FILES)
+EXTRA_DIST += $(GATEWAY_FILES)
+test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
+test_e2e_SOURCES += tests/e2e/gateway.c
+test_e2e_SOURCES += tests/e2e/gateway_packages.c
+test_e2e_SOURCES += tests/e2e/gateway_streams.c

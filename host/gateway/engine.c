@@ -8,6 +8,7 @@
 static const nanos delays[DELAY_COUNT] = {
 	[DELAY_NEXT_ADDRESS] = 250 * MILLISECOND,
 	[DELAY_GIVE_UP] = 30 * SECOND,
+	[DELAY_RESET] = 50 * MILLISECOND,
 };
 
 static const struct engine *engine;

@@ -68,6 +68,8 @@ static void feed_filter(struct pump *pump)
 	if (box->incoming.length) {
 		pass_on(box, &box->incoming);
 		text_free(&box->incoming);
+	} else if (box->drained && pump->box_reset) {
+		pump->error = has_output(&pump->server) ? 0 : ECONNRESET;
 	} else if (box->drained && !pump->box_end_passed && !pump->write_error &&
 		   box_end_is_certain(pump)) {
 		pump->box_end_passed = true;
@@ -212,7 +214,7 @@ static void sent(struct op *op, ssize_t result)
 	if (result > 0 && !pump->stopping) {
 		side->written += result;
 		side->outgoing_done += result;
-		if (pump->box_closed && side == &pump->server)
+		if (pump->box_closed && !pump->box_reset && side == &pump->server)
 			alarm_start(&pump->linger, DELAY_GIVE_UP);
 		if (side->outgoing_done < side->outgoing.length) {
 			op_send(op, side->fd, side->outgoing.bytes + side->outgoing_done,
@@ -273,10 +275,9 @@ void pump_box_closed(struct pump *pump, bool reset)
 	if (pump->stopping || pump->box_closed)
 		return;
 	pump->box_closed = pump->box.deaf = true;
-	if (reset)
-		pump->error = ECONNRESET;
+	pump->box_reset = reset;
 	/* Whatever the sentry has done with its end, nothing more may come from there. */
 	shutdown(pump->box.fd, SHUT_RDWR);
-	alarm_start(&pump->linger, DELAY_GIVE_UP);
+	alarm_start(&pump->linger, reset ? DELAY_RESET : DELAY_GIVE_UP);
 	advance(pump);
 }

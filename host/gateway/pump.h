@@ -38,7 +38,7 @@ struct pump {
 	struct filter no_filter;
 	int write_error; /* the server's; counts once all that it sent has been read */
 	int error;	 /* resets both sides once the box has its bytes */
-	bool box_closed, box_end_passed, stopping;
+	bool box_closed, box_reset, box_end_passed, stopping;
 	struct alarm linger;
 };
 

@@ -139,3 +139,15 @@ TEST(a_sentry_may_not_speak_for_the_host_side)
 	ck_assert_ok(write(sentry.fd, "short", 5));
 	ck_assert(!serve(-1));
 }
+
+TEST(no_proxy_leads_past_the_proxy)
+{
+	uint16_t port = listen_on_loopback();
+
+	network_allow(&network, &(struct target){ "localhost", .port = port });
+	text_printf(&network.https_proxy, "127.0.0.1:%u", listen_on_loopback());
+	text_add_string(&network.no_proxy, "a.test,localhost");
+	start(test_format("127.0.0.1:%u", port));
+	ck_assert_int_eq(ask(LINK_CONNECT, "localhost", port), 0);
+	ck_assert_str_eq(finish(), "");
+}
