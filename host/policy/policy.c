@@ -13,9 +13,11 @@
 #include "host/box/folders.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
+#include "host/network/presets/presets.h"
 #include "host/policy/environment.h"
 #include "host/policy/git_identity.h"
 #include "host/policy/hiding.h"
+#include "host/policy/resolver.h"
 #include "host/policy/toolchains.h"
 #include "host/policy/view.h"
 
@@ -287,7 +289,8 @@ static const char *choose_cwd(const char *workspace, const char *home)
 }
 
 static char **build_environment(const struct policy *policy, const struct view *view,
-				const struct guest_user *user, const char *cwd)
+				const struct guest_user *user, const char *cwd,
+				const struct environment *network)
 {
 	struct environment env = { 0 };
 
@@ -296,6 +299,8 @@ static char **build_environment(const struct policy *policy, const struct view *
 	environment_set(&env, "USER", user->name);
 	environment_set(&env, "LOGNAME", user->name);
 	environment_set(&env, "PWD", cwd);
+	for (size_t i = 0; i < network->count; i++)
+		environment_add_option(&env, network->entries[i]);
 	for (size_t i = 0; i < policy->variable_count; i++)
 		environment_add_option(&env, policy->variables[i]);
 	return env.entries;
@@ -311,6 +316,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 
 	add_private_folders(&view);
 	add_system(&view);
+	resolver_add_files(&view);
 
 	struct guest_user user = choose_user(&view, boot);
 
@@ -327,13 +333,25 @@ void policy_apply(struct policy *policy, struct boot *boot)
 		add_git_folder(&view, policy->workspace, &policy->worktree);
 	}
 	boot->screen_rules = hiding_apply(&view, policy->screen_rules, policy->workspace);
+
+	struct preset_context presets = {
+		.network = &policy->network,
+		.view = &view,
+		.home = home_folder(),
+		.workspace = policy->workspace,
+		.box_home = user.home,
+		.etc = "/etc",
+	};
+
+	presets_apply(&presets);
 	hide_own_folders(&view);
 	view_finish(&view);
 
 	boot->view = view.entries;
 	boot->view_count = view.count;
 	boot->cwd = string_copy(choose_cwd(policy->workspace, user.home));
-	boot->envp = build_environment(policy, &view, &user, boot->cwd);
+	boot->envp = build_environment(policy, &view, &user, boot->cwd, &presets.variables);
+	environment_free(&presets.variables);
 	free(user.name);
 	free(user.home);
 }
