@@ -3,7 +3,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE \
 	-DTURRET_HELPER_DIR='"$(pkglibexecdir)"' \
 	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS) \
-	$(OPENSSL_CFLAGS) $(URING_CFLAGS) $(LLHTTP_CFLAGS)
+	$(OPENSSL_CFLAGS) $(URING_CFLAGS) $(LLHTTP_CFLAGS) $(JANSSON_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
 ARFLAGS = cr
 
@@ -13,7 +13,7 @@ CHECKED_CFLAGS = $(AM_CFLAGS) -fPIE -fstack-protector-strong $(SANITIZE_FLAGS)
 KERNEL_ARCHIVES = libsyscalls.a libsentry.a libnetstack.a libfs.a libplatform.a libstore.a libbase.a
 HOST_ARCHIVES = libhost.a libstore.a libbase.a
 KERNEL_LIBS = $(START_GROUP) $(KERNEL_ARCHIVES) $(END_GROUP) $(XXHASH_LIBS)
-HOST_LIBS = $(HOST_ARCHIVES) $(XXHASH_LIBS)
+HOST_LIBS = $(HOST_ARCHIVES) $(XXHASH_LIBS) $(JANSSON_LIBS)
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =

@@ -5,6 +5,7 @@
 #include <string.h>
 
 void (*before_dying)(void);
+const char *dying_context;
 
 void die(const char *format, ...)
 {
@@ -16,7 +17,7 @@ void die(const char *format, ...)
 	va_end(args);
 	if (before_dying)
 		take(before_dying)();
-	fprintf(stderr, "turret: %s\n", message);
+	fprintf(stderr, "turret: %s%s%s\n", dying_context ?: "", dying_context ? ": " : "", message);
 	_exit(EXIT_TURRET);
 }
 

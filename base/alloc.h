@@ -15,6 +15,8 @@ no_return void die(const char *format, ...) printf_like(1, 2);
 
 /* If set, die() calls it before it prints. */
 extern void (*before_dying)(void);
+/* If set, die() prints it before the message: the place in a file that is at fault, say. */
+extern const char *dying_context;
 
 #define returns_memory __attribute__((returns_nonnull, warn_unused_result))
 

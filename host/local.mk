@@ -71,3 +71,7 @@ libhost_a_SOURCES += host/network/presets/private.h host/network/presets/pypi.c
 libhost_a_SOURCES += host/network/presets/settings.c host/network/presets/settings.h
 libhost_a_SOURCES += host/network/presets/toml.c
 libhost_a_SOURCES += host/policy/resolver.c host/policy/resolver.h
+libhost_a_SOURCES += host/policy/document.c host/policy/document.h
+libhost_a_SOURCES += host/policy/file.c host/policy/file.h host/policy/keys.c
+libhost_a_SOURCES += host/policy/options.c host/policy/options.h
+turret_SOURCES += host/cli/policy.c

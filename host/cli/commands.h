@@ -3,5 +3,6 @@
 #pragma once
 
 int command_run(char **words);
+int command_policy(char **words);
 int command_ls(char **words);
 int command_rm(char **words);

@@ -16,6 +16,7 @@ static const struct command {
 	{ "diff", NULL, "print a box's changes to the workspace as a patch" },
 	{ "apply", NULL, "write a box's changes to the workspace" },
 	{ "discard", NULL, "drop a box's changes" },
+	{ "policy", command_policy, "print what a run here would see and reach" },
 	{ "ls", command_ls, "list the boxes" },
 	{ "rm", command_rm, "remove a box" },
 };

@@ -1,29 +1,25 @@
-#include <ctype.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "host/box/folders.h"
+#include "host/box/rules.h"
 #include "host/box/workspace.h"
 #include "host/cli/commands.h"
 #include "host/cli/options.h"
 #include "host/cli/report.h"
 #include "host/network/broker.h"
-#include "host/network/options.h"
 #include "host/network/presets/presets.h"
-#include "host/policy/policy.h"
+#include "host/policy/options.h"
 #include "host/review/hooks.h"
 #include "host/run/run.h"
 
-enum { KEY_RM = 1, KEY_RO, KEY_ENV, KEY_USER, KEY_STRACE, KEY_LANE };
+enum { KEY_RM = 1, KEY_STRACE, KEY_LANE };
 
 static const struct option_spec options[] = {
 	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
 	OPTION_BOX,
 	OPTION_WORKSPACE,
-	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" },
-	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" },
-	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" },
-	OPTIONS_NETWORK,
+	OPTIONS_POLICY,
 	{ KEY_STRACE, "strace", NULL, "print the system calls to standard error" },
 	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" },
 	{ 0 },
@@ -51,42 +47,11 @@ struct request {
 	struct box *box;
 };
 
-static uid_t parse_uid(const char *value)
-{
-	char *end;
-	unsigned long uid = strtoul(value, &end, 10);
-
-	if (!isdigit((unsigned char)value[0]) || *end || uid >= (uid_t)-1)
-		usage_error(&command, "--user takes a number from 0 to %u, not '%s'", (uid_t)-2,
-			    shown(value));
-	return uid;
-}
-
-static void append(const char ***list, size_t *count, const char *value)
-{
-	*list = alloc_array(*list, *count + 1, sizeof(char *));
-	(*list)[(*count)++] = value;
-}
-
 static void take_option(struct request *request, int key, const char *value)
 {
-	struct policy *policy = &request->policy;
-
 	switch (key) {
 	case KEY_RM:
 		request->throwaway = true;
-		break;
-	case KEY_RO:
-		append(&policy->read_only, &policy->read_only_count, value);
-		break;
-	case KEY_ENV:
-		if (!*value || *value == '=')
-			usage_error(&command, "--env takes NAME or NAME=VALUE, and NAME is empty");
-		append(&policy->variables, &policy->variable_count, value);
-		break;
-	case KEY_USER:
-		policy->other_user = true;
-		policy->uid = parse_uid(value);
 		break;
 	case KEY_STRACE:
 		request->boot.strace = true;
@@ -97,7 +62,7 @@ static void take_option(struct request *request, int key, const char *value)
 			usage_error(&command, "--lane takes on or off, not '%s'", shown(value));
 		break;
 	default:
-		network_take_option(&policy->network, &request->parser, key);
+		directives_add(&request->policy.directives, key, value, NULL);
 	}
 }
 
@@ -134,6 +99,14 @@ static void explain_workspace(const char *workspace, const struct box_choice *ch
 	       shown(folder), workspace_objection(folder));
 }
 
+static void keep_rules(struct box *box, const struct request *request)
+{
+	const struct run_rules rules = { request->boot.screen_rules, request->policy.guarded,
+					 &request->policy.worktree };
+
+	box_rules_keep(box, &rules, review_count_changes);
+}
+
 int command_run(char **words)
 {
 	/* Static, as the process ends with all of it in use. */
@@ -146,6 +119,9 @@ int command_run(char **words)
 	scoped_free char *workspace = box_workspace_for_run(choice);
 
 	request.policy.workspace = workspace;
+	policy_read_files(&request.policy);
+	for (size_t i = 0; i < request.policy.directives.count; i++)
+		policy_take(&request.policy, &command, &request.policy.directives.items[i]);
 	policy_apply(&request.policy, &request.boot);
 	network_read_proxies(&request.policy.network);
 	broker_prepare(&request.policy.network, &request.boot);
@@ -156,6 +132,7 @@ int command_run(char **words)
 	explain_workspace(workspace, choice);
 	if (!box->fresh)
 		review_before_run(box);
+	keep_rules(box, &request);
 
 	int status = run_in_box(box, &request.boot);
 

@@ -57,7 +57,7 @@ static char *spell_out(const char *path, const char *workspace)
 	return done;
 }
 
-static void guard_links(char ***guarded, const char *path, const char *workspace)
+void hiding_guard_links(char ***guarded, const char *path, const char *workspace)
 {
 	scoped_view struct view links = { 0 };
 
@@ -72,21 +72,23 @@ void hiding_guard(char ***guarded, const char *path, const char *workspace)
 {
 	scoped_free char *target = path_canonical(path);
 
-	guard_links(guarded, path, workspace);
+	hiding_guard_links(guarded, path, workspace);
 	if (is_inside(target, workspace))
 		strings_add(guarded, take(target));
 }
 
 /* A box may have made a link in the workspace, so one can hide more but never show more. */
-void hiding_add_rule(char ***rules, char ***guarded, char kind, const char *path,
+const char *hiding_add_rule(char ***rules, char ***guarded, char kind, const char *path,
 		     const char *workspace)
 {
 	scoped_free char *meant =
 		kind == RULE_HIDE ? path_canonical(path) : spell_out(path, workspace);
+	char *rule = string_format("%c%s", kind, meant);
 
 	if (kind == RULE_HIDE)
-		guard_links(guarded, path, workspace);
-	strings_add(rules, string_format("%c%s", kind, meant));
+		hiding_guard_links(guarded, path, workspace);
+	strings_add(rules, rule);
+	return rule + 1;
 }
 
 /* A `.env` that is a link keeps its secrets under another name. */

@@ -6,7 +6,23 @@
 #include "host/box/worktree.h"
 #include "host/network/network.h"
 
+/* One option, from the command line or from a policy file. */
+struct directive {
+	int key;
+	const char *value;
+	const char *origin; /* "FILE:LINE", safe to print; NULL for the command line */
+};
+
+struct directives {
+	struct directive *items;
+	size_t count;
+};
+
 struct policy {
+	struct directives directives; /* all that the rest was made from; see options.h */
+	struct policy_file *files;
+	size_t file_count;
+
 	const char *workspace;	/* canonical; NULL for none */
 	const char **read_only; /* --ro */
 	size_t read_only_count;

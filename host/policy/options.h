@@ -1,0 +1,40 @@
+/* host/policy/options.h - the options that make up a policy, and the files that stand for them.
+ * Every key of a policy file is one of these options, so both have one meaning and one parser. */
+#pragma once
+
+#include "host/network/options.h"
+#include "host/policy/policy.h"
+
+enum {
+	KEY_RO = 0x400,
+	KEY_HIDE,
+	KEY_SHOW,
+	KEY_ENV,
+	KEY_USER,
+	KEY_POLICY,
+	KEY_PROFILE,
+	/* Only in files. */
+	KEY_ALLOW_LISTED, /* undoes KEY_ALLOW_ALL */
+	KEY_DENY_WRITE,	  /* KEY_RO, for what exists in the workspace */
+};
+
+/* clang-format off */
+#define OPTIONS_POLICY \
+	{ KEY_POLICY, "policy", "FILE", "add the rules of a policy file; may repeat" }, \
+	{ KEY_PROFILE, "profile", "NAME", "add those of a profile in a policy file; may repeat" }, \
+	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" }, \
+	{ KEY_HIDE, "hide", "PATH", "keep a file, folder or pattern out; may repeat" }, \
+	{ KEY_SHOW, "show", "PATH", "let in one that is hidden or masked; may repeat" }, \
+	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" }, \
+	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" }, \
+	OPTIONS_NETWORK
+/* clang-format on */
+
+void directives_add(struct directives *list, int key, const char *value, const char *origin);
+
+/* Once the workspace is set, and `directives` has the command line's options: puts those of the
+ * policy files before them. Dies on a mistake in a file. */
+void policy_read_files(struct policy *policy);
+/* Fills in `policy` from one of its directives. Dies, naming its origin, on a bad value. */
+void policy_take(struct policy *policy, const struct command_spec *command,
+		 struct directive *directive);
