@@ -34,6 +34,16 @@ EXTRA_DIST += $(JOB_FILES)
 test_e2e_SOURCES += tests/e2e/programs.c
 test_e2e_SOURCES += tests/e2e/programs_round_trip.c
 
+SECRETS_FILES =
+SECRETS_FILES += tests/e2e/secrets/clients.py
+SECRETS_FILES += tests/e2e/secrets/search.py
+SECRETS_FILES += tests/e2e/secrets/site.py
+SECRETS_OBJECT = tests/e2e/secrets.$(OBJEXT)
+$(SECRETS_OBJECT): $(SECRETS_FILES)
+EXTRA_DIST += $(SECRETS_FILES)
+test_e2e_SOURCES += tests/e2e/secrets.c
+test_unit_SOURCES += tests/unit/secret_filter.c
+
 test_unit_SOURCES += tests/unit/harness.c
 test_unit_SOURCES += tests/unit/git_identity.c
 test_unit_SOURCES += tests/unit/host_run.c

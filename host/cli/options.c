@@ -26,7 +26,10 @@ static no_return void print_help(const struct command_spec *command)
 		scoped_free char *form =
 			string_format("--%s %s", option->name, option->value ?: "");
 
-		printf("  %-22s %s\n", form, option->help);
+		if (strlen(form) > 22)
+			printf("  %s\n  %-22s %s\n", form, "", option->help);
+		else
+			printf("  %-22s %s\n", form, option->help);
 	}
 	printf("  %-22s %s\n", "-h, --help", "show this help");
 	if (fflush(stdout))

@@ -24,6 +24,7 @@ static const struct option_spec options[] = {
 	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" },
 	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" },
 	OPTIONS_NETWORK,
+	OPTIONS_SECRETS,
 	{ KEY_STRACE, "strace", NULL, "print the system calls to standard error" },
 	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" },
 	{ 0 },
@@ -37,6 +38,9 @@ static const struct command_spec command = {
 		"reaches only the hosts that you allow. What it writes stays in the box until\n"
 		"'turret apply'. Network options may repeat; a host without a port means 80 and\n"
 		"443. The presets are " PRESET_NAMES ".\n\n"
+		"A secret's RULE is NAME[:METHOD,...]@HOST[:PORT][/PATH]. It allows the host and puts\n"
+		"a placeholder in the box's NAME. HTTPS requests that fit the rule get the value of\n"
+		"your own NAME in their credential headers.\n\n"
 		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
 		"126 if the command cannot be executed, and 127 if it is not found.",
 	.options = options,
@@ -97,6 +101,7 @@ static void take_option(struct request *request, int key, const char *value)
 			usage_error(&command, "--lane takes on or off, not '%s'", shown(value));
 		break;
 	default:
+		secrets_take_option(&policy->secrets, &request->parser, key);
 		network_take_option(&policy->network, &request->parser, key);
 	}
 }

@@ -7,6 +7,7 @@
 #include "host/gateway/dial.h"
 #include "host/gateway/name_check.h"
 #include "host/gateway/pump.h"
+#include "host/gateway/secrets/secrets.h"
 
 struct connection {
 	struct map_link by_id;
@@ -66,8 +67,13 @@ static struct filter *choose_filter(const struct connection *connection, const s
 {
 	const struct target *target = &connection->target;
 
-	if (connection->id & LINK_ID_INCOMING || network_is_host_port(policy, target))
+	if (connection->id & LINK_ID_INCOMING)
 		return NULL;
+
+	struct filter *filter = proxy ? NULL : secrets_filter(target);
+
+	if (filter || network_is_host_port(policy, target))
+		return filter;
 	return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);
 }
 

@@ -8,7 +8,7 @@ LLHTTP_OBJECTS = llhttp-api.o llhttp-http.o llhttp-llhttp.o
 libgateway_a_LIBADD = $(LLHTTP_OBJECTS)
 CLEANFILES += $(LLHTTP_OBJECTS)
 llhttp-%.o: $(LLHTTP_SOURCE_DIR)/%.c
-	$(AM_V_CC)$(CC) $(LLHTTP_CFLAGS) $(CHECKED_CFLAGS) $(CFLAGS) -w -c -o $@ $<
+	$(AM_V_CC)$(CC) $(LLHTTP_CFLAGS) $(CHECKED_CFLAGS) $(CFLAGS) -DLLHTTP_STRICT_MODE=1 -w -c -o $@ $<
 endif
 
 libgateway_a_SOURCES =

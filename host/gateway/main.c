@@ -13,6 +13,7 @@
 #include "host/gateway/jail.h"
 #include "host/gateway/proxy.h"
 #include "host/gateway/resolver.h"
+#include "host/gateway/secrets/secrets.h"
 #include "host/network/launch.h"
 
 #define MESSAGES_A_ROUND 64
@@ -74,6 +75,7 @@ int main(int argc, char **argv)
 	resolver_start();
 	proxies_start(&network);
 	connections_start(&network, &host);
+	secrets_start(&network);
 	gateway_jail();
 
 	op_poll(&readable, host.fd, POLLIN);

@@ -279,6 +279,7 @@ static char **build_environment(const struct policy *policy, const struct view *
 	environment_set(&env, "PWD", cwd);
 	for (size_t i = 0; i < network->count; i++)
 		environment_add_option(&env, network->entries[i]);
+	secrets_set_variables(&policy->secrets, &policy->network, &env);
 	for (size_t i = 0; i < policy->variable_count; i++)
 		environment_add_option(&env, policy->variables[i]);
 	return env.entries;
@@ -288,6 +289,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 {
 	struct view view = { 0 };
 
+	secrets_load(&policy->secrets, &policy->network, policy->variables, policy->variable_count);
 	set_ids(policy, boot);
 	boot->umask = umask(0);
 	umask(boot->umask);
@@ -320,6 +322,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 
 	presets_apply(&presets);
 	hide_own_folders(&view);
+	secrets_furnish(&policy->secrets, &policy->network, &view);
 	view_finish(&view);
 
 	boot->view = view.entries;
@@ -327,6 +330,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 	boot->cwd = string_copy(choose_cwd(policy->workspace, user.home));
 	boot->envp = build_environment(policy, &view, &user, boot->cwd, &presets.variables);
 	environment_free(&presets.variables);
+	secrets_finish(&policy->secrets, boot);
 	free(user.name);
 	free(user.home);
 }

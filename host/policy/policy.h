@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/boot.h"
+#include "host/gateway/secrets/options.h"
 #include "host/network/network.h"
 
 struct policy {
@@ -14,6 +15,7 @@ struct policy {
 	bool other_user; /* --user */
 	uid_t uid;
 	struct network network;
+	struct secret_options secrets;
 };
 
 /* Fills in the view, the ids, the umask, `cwd` and `envp`. Dies on a --ro that cannot be shown. */

@@ -5,6 +5,8 @@
 #include "host/network/network.h"
 
 #define SECRET_VALUE_MAX (16 * KIB)
+#define HTTP_PORT	 80
+#define HTTPS_PORT	 443
 
 /* One place where one secret may go. */
 struct secret_rule {
