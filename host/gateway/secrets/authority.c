@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -82,7 +83,6 @@ static void list_constraints(const struct target *hosts, size_t count, struct te
 {
 	bool any_name = false, any_address = false;
 
-	text_add_string(list, "critical");
 	for (const struct target *host = hosts; host < hosts + count; host++) {
 		if (host->name[0])
 			text_printf(list, ",permitted;DNS:%s", host->name);
@@ -110,7 +110,8 @@ struct identity authority_make(const struct target *hosts, size_t count)
 	list_constraints(hosts, count, &constraints);
 	extend(own, own, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
 	extend(own, own, NID_key_usage, "critical,keyCertSign,cRLSign");
-	extend(own, own, NID_name_constraints, constraints.bytes);
+	/* Not critical: Mbed TLS, under some builds of libgit2, would reject the certificate. */
+	extend(own, own, NID_name_constraints, constraints.bytes + strlen(","));
 	sign(own, &authority);
 	return authority;
 }
