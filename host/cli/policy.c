@@ -30,7 +30,7 @@ static const struct command_spec command = {
 
 static void print_row(const char *kind, const char *what, const char *origin)
 {
-	printf("  %-10s %-44s  %s\n", kind, shown(what), origin);
+	printf("  %-14s %-40s  %s\n", kind, shown(what), origin);
 }
 
 static const char *origin_of(const struct directive *directive)
@@ -205,7 +205,13 @@ static void print_network(const struct policy *policy, size_t first_added)
 	for_each_directive(at, policy) {
 		if (at->key >= KEY_RO || (at->key == KEY_ALLOW_ALL && !network->allow_all))
 			continue;
-		print_row(option_name(at->key), at->value ?: "every public address", origin_of(at));
+
+		/* A command line may have a key in it. */
+		const char *value = at->value ?: "every public address";
+		size_t length = at->key == KEY_SECRET_COMMAND ? strcspn(value, "=") : strlen(value);
+		scoped_free char *what = string_format("%.*s", (int)length, value);
+
+		print_row(option_name(at->key), what, origin_of(at));
 		any = true;
 	}
 	for (size_t i = first_added; i < network->rule_count; i++) {
@@ -240,6 +246,7 @@ int command_policy(char **words)
 
 	size_t listed = policy.network.rule_count;
 
+	policy.secrets = (struct secret_options){ 0 };
 	boot.argv = parser.operands;
 	policy_apply(&policy, &boot);
 	printf("Workspace: %s\n", shown(policy.workspace ?: "none"));

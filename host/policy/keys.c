@@ -31,6 +31,10 @@ const struct policy_key policy_keys[] = {
 	{ "network.upstreamCa", TYPE_FILES, KEY_UPSTREAM_CA, NULL },
 	{ "network.publish", TYPE_STRINGS, KEY_PUBLISH, NULL },
 	{ "network.hostPorts", TYPE_NUMBERS, KEY_HOST_PORT, NULL },
+	{ "secrets", TYPE_SECTION, 0, NULL },
+	{ "secrets.rules", TYPE_STRINGS, KEY_SECRET, NULL },
+	{ "secrets.files", TYPE_FILES, KEY_SECRET_FILE, NULL },
+	{ "secrets.commands", TYPE_STRINGS, KEY_SECRET_COMMAND, NULL },
 
 	/* The settings of sandbox-runtime. */
 	{ "network.allowedDomains", TYPE_STRINGS, KEY_ALLOW, SAME },

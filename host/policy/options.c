@@ -141,6 +141,18 @@ static void take_screen_rule(struct policy *policy, const struct command_spec *c
 					   hide ? RULE_HIDE : RULE_SHOW, path, policy->workspace);
 }
 
+/* For a file that an option reads, in case it lies in the workspace. */
+static void protect(struct policy *policy, const char *file, bool secret)
+{
+	scoped_free char *path = absolute(file);
+	scoped_free char *target = path_canonical(path);
+
+	hiding_guard(&policy->guarded, path, policy->workspace);
+	if (secret && policy->workspace && path_within(target, policy->workspace))
+		hiding_add_rule(&policy->screen_rules, &policy->guarded, RULE_HIDE, target,
+				policy->workspace);
+}
+
 void policy_take(struct policy *policy, const struct command_spec *command,
 		 struct directive *directive)
 {
@@ -171,12 +183,11 @@ void policy_take(struct policy *policy, const struct command_spec *command,
 		policy->network.allow_all = false;
 		break;
 	default:
+		secrets_take_option(&policy->secrets, &parser, key);
 		network_take_option(&policy->network, &parser, key);
 	}
-	if (key == KEY_UPSTREAM_CA) {
-		scoped_free char *path = absolute(value);
-
-		hiding_guard(&policy->guarded, path, policy->workspace);
-	}
+	if (key == KEY_UPSTREAM_CA || key == KEY_SECRET_FILE)
+		protect(policy, key == KEY_SECRET_FILE ? strchr(value, '=') + 1 : value,
+			key == KEY_SECRET_FILE);
 	dying_context = NULL;
 }

@@ -27,7 +27,8 @@ enum {
 	{ KEY_SHOW, "show", "PATH", "let in one that is hidden or masked; may repeat" }, \
 	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" }, \
 	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" }, \
-	OPTIONS_NETWORK
+	OPTIONS_NETWORK, \
+	OPTIONS_SECRETS
 /* clang-format on */
 
 void directives_add(struct directives *list, int key, const char *value, const char *origin);

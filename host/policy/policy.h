@@ -4,6 +4,7 @@
 
 #include "base/boot.h"
 #include "host/box/worktree.h"
+#include "host/gateway/secrets/options.h"
 #include "host/network/network.h"
 
 /* One option, from the command line or from a policy file. */
@@ -34,6 +35,7 @@ struct policy {
 	bool other_user; /* --user */
 	uid_t uid;
 	struct network network;
+	struct secret_options secrets;
 };
 
 /* Fills in the view, the ids, the umask, `cwd` and `envp`. Dies on a --ro that cannot be shown. */
