@@ -6,7 +6,7 @@ EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
 test_unit_LDADD = $(START_GROUP) libgateway.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
 test_unit_LDADD += $(XXHASH_LIBS) $(SECCOMP_LIBS) $(ZYDIS_LIBS) $(GIT2_LIBS) $(CHECK_LIBS)
-test_unit_LDADD += $(GATEWAY_LIBS)
+test_unit_LDADD += $(GATEWAY_LIBS) $(JANSSON_LIBS)
 test_unit_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
 
 test_syscalls_CFLAGS = $(AM_CFLAGS) -pthread
@@ -121,3 +121,8 @@ test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
 test_e2e_SOURCES += tests/e2e/gateway.c
 test_e2e_SOURCES += tests/e2e/gateway_packages.c
 test_e2e_SOURCES += tests/e2e/gateway_streams.c
+test_e2e_SOURCES += tests/e2e/hiding.c
+test_e2e_SOURCES += tests/e2e/policy.c
+test_e2e_SOURCES += tests/e2e/worktree.c
+test_unit_SOURCES += tests/unit/policy_schema.c
+test_unit_SOURCES += tests/unit/screen_mask.c
