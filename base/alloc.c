@@ -17,7 +17,8 @@ void die(const char *format, ...)
 	va_end(args);
 	if (before_dying)
 		take(before_dying)();
-	fprintf(stderr, "turret: %s%s%s\n", dying_context ?: "", dying_context ? ": " : "", message);
+	fprintf(stderr, "turret: %s%s%s\n", dying_context ?: "", dying_context ? ": " : "",
+		message);
 	_exit(EXIT_TURRET);
 }
 

@@ -14,7 +14,10 @@
 
 enum condition { ALWAYS, UNLESS_EXAMPLE, IF_KEY, IF_TOOLS, IF_CONDA, IF_TOOLCHAIN };
 
-#define NAME(pattern, mask, condition) { pattern, sizeof(pattern) - 1, mask, condition }
+#define NAME(pattern, mask, condition)                        \
+	{                                                     \
+		pattern, sizeof(pattern) - 1, mask, condition \
+	}
 
 /* The first that matches counts. */
 static const struct secret_name {
@@ -327,8 +330,8 @@ enum mask screen_open(struct screen *screen, const struct suspect *file, int fd)
 enum mask screen_examine(struct screen *screen, const struct suspect *file, bool thorough)
 {
 	const char *name = last_name(file->path);
-	bool worth_opening = find_name(name) ||
-			     (thorough && (could_be_key(file) || file->status->st_nlink > 1));
+	bool worth_opening =
+		find_name(name) || (thorough && (could_be_key(file) || file->status->st_nlink > 1));
 	scoped_fd int fd = worth_opening ? openat(file->folder_fd, name, OPEN_FLAGS) : -1;
 	scoped_text struct text text = { 0 };
 	enum mask mask = choose_mask(screen, file, fd, thorough);

@@ -108,7 +108,8 @@ static void read_window(struct git_index *index, int fd)
 static void start_over(struct git_index *index, int fd, const struct stat *status)
 {
 	unsigned char header[HEADER_BYTES] = { 0 };
-	bool valid = pread(fd, header, HEADER_BYTES, 0) == HEADER_BYTES && !memcmp(header, "DIRC", 4);
+	bool valid =
+		pread(fd, header, HEADER_BYTES, 0) == HEADER_BYTES && !memcmp(header, "DIRC", 4);
 
 	index->status = *status;
 	index->version = big_endian(header + 4, 4);

@@ -459,7 +459,8 @@ static void add_host_item(struct lower *folder, const struct dirent64 *item)
 
 	if (!strcmp(name, ".") || !strcmp(name, "..") || place_child(folder->place, name))
 		return;
-	if ((folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK) || lower_minds(folder, name))
+	if ((folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK) ||
+	    lower_minds(folder, name))
 		add_probed(folder, name, NULL);
 	else
 		add_item(folder, name, ino_of_host(folder->layer, folder->stat.st_dev, item->d_ino),

@@ -24,7 +24,7 @@
 struct lower_layer {
 	const struct boot *boot;
 	struct lower *root;
-	const char *workspace; /* its path, or NULL */
+	const char *workspace;	/* its path, or NULL */
 	const char *git_folder; /* the path of the VIEW_GIT entry, or NULL */
 	struct screen screen;
 	struct map reported;

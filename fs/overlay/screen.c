@@ -24,8 +24,8 @@ static void screen_report(struct lower_layer *layer, const char *path, unsigned 
 	scoped_fd int fd = mask_memfd(&text, (off_t)text.length);
 
 	if (fd >= 0)
-		message_send(layer->boot->channel_fd, (struct message){ .type = MESSAGE_SECRET_MET },
-			     fd);
+		message_send(layer->boot->channel_fd,
+			     (struct message){ .type = MESSAGE_SECRET_MET }, fd);
 }
 
 static bool is_screened(const struct lower_layer *layer, unsigned flags)

@@ -136,7 +136,9 @@ static struct box *load(const char *name)
 	box->store_path = path_join(path, "store");
 	box->path = take(path);
 	box->fd = fd;
-	box->store_fd = fd >= 0 && read_info(box) && box_rules_load(box) ? openat(fd, "store", OPEN_OWN_FOLDER) : -1;
+	box->store_fd = fd >= 0 && read_info(box) && box_rules_load(box)
+				? openat(fd, "store", OPEN_OWN_FOLDER)
+				: -1;
 	box->damaged = box->store_fd < 0;
 	box->implied = is_implied(box);
 	return box;

@@ -95,7 +95,8 @@ static void save(const struct box *box)
 		openat(box->fd, "rules.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	errno = fd < 0 ? errno : ENOSPC;
-	if (fd < 0 || write(fd, box->rules.bytes, box->rules.length) != (ssize_t)box->rules.length ||
+	if (fd < 0 ||
+	    write(fd, box->rules.bytes, box->rules.length) != (ssize_t)box->rules.length ||
 	    fsync(fd) || renameat(box->fd, "rules.new", box->fd, "rules"))
 		die("cannot write to %s: %m", shown(box->path));
 }

@@ -15,7 +15,7 @@
 #define RULE_GIT_FOLDER 'G'
 #define RULE_GIT_OWN	'g'
 
-#define box_for_each_rule(item, rules)                                                       \
+#define box_for_each_rule(item, rules)                                                     \
 	for (char *item = (rules)->bytes; item && item < (rules)->bytes + (rules)->length; \
 	     item += strlen(item) + 1)
 

@@ -13,8 +13,8 @@
 
 static char *resolve(const char *folder, const char *path, size_t length)
 {
-	scoped_free char *whole = string_format("%s/%.*s", path[0] == '/' ? "" : folder, (int)length,
-						path);
+	scoped_free char *whole =
+		string_format("%s/%.*s", path[0] == '/' ? "" : folder, (int)length, path);
 
 	return path_canonical(whole);
 }

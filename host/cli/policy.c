@@ -19,13 +19,15 @@
 
 static const struct command_spec command = {
 	.name = "policy",
-	.about = "Prints what 'turret run' with the same options would see and reach here, and where\n"
-		 "each rule comes from. It starts nothing.",
-	.options = (const struct option_spec[]){ OPTION_BOX, OPTION_WORKSPACE, OPTIONS_POLICY, { 0 } },
+	.about =
+		"Prints what 'turret run' with the same options would see and reach here, and where\n"
+		"each rule comes from. It starts nothing.",
+	.options =
+		(const struct option_spec[]){ OPTION_BOX, OPTION_WORKSPACE, OPTIONS_POLICY, { 0 } },
 };
 
-#define for_each_directive(at, policy)                                 \
-	for (struct directive *at = (policy)->directives.items;        \
+#define for_each_directive(at, policy)                          \
+	for (struct directive *at = (policy)->directives.items; \
 	     at && at < (policy)->directives.items + (policy)->directives.count; at++)
 
 static void print_row(const char *kind, const char *what, const char *origin)
@@ -87,7 +89,8 @@ static void print_view(const struct policy *policy, const struct boot *boot)
 		else if (at->kind == VIEW_HIDDEN)
 			print_row("hidden", at->path, hidden_origin(policy, at->path));
 		else if (at->kind != VIEW_LINK)
-			print_row(at->kind == VIEW_FILE ? "made up" : "private", at->path, BUILT_IN);
+			print_row(at->kind == VIEW_FILE ? "made up" : "private", at->path,
+				  BUILT_IN);
 	}
 	for_each_directive(at, policy) {
 		if (at->key == KEY_HIDE || at->key == KEY_SHOW)

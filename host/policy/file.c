@@ -116,7 +116,7 @@ static no_return void reject_key(const struct reader *reader, struct node node, 
 	scoped_free char *place =
 		is_in_section(nearest, section) ? string_copy("")
 		: outer < 0			? string_copy(", one level up")
-						: string_format(", inside \"%.*s\"", outer, nearest->name);
+			    : string_format(", inside \"%.*s\"", outer, nearest->name);
 
 	reject(reader, node, "unknown key \"%s\"; the nearest valid one is \"%s\"%s", shown(name),
 	       short_name(nearest), place);
@@ -182,7 +182,8 @@ static void read_string(struct reader *reader, struct node node, const struct po
 	} else if (key->type != TYPE_STRINGS) {
 		/* A path from the workspace means nothing to a box that has none. */
 		if (reader->workspace || text[0] == '/' || text[0] == '~')
-			add(reader, node, key->option, resolve(reader, node, text, reader->workspace));
+			add(reader, node, key->option,
+			    resolve(reader, node, text, reader->workspace));
 	} else if (key->foreign && key->option == KEY_DENY && text[0] == '*' && text[1] != '.') {
 		notice("%s:%u: \"%s\" has no meaning here: a box reaches only what is allowed",
 		       reader->name, line_of(reader, node), shown(text));
@@ -278,12 +279,16 @@ static void read_section(struct reader *reader, struct node section, const char 
 	struct node member = { .position = section.position + 1 };
 	const char *member_name;
 
-	expect(reader, section, name[0] ? name : reader->profile ? "a profile" : "a policy",
+	expect(reader, section,
+	       name[0]		 ? name
+	       : reader->profile ? "a profile"
+				 : "a policy",
 	       json_is_object(section.value), "an object in { }");
 	json_object_foreach(section.value, member_name, member.value) {
 		const struct policy_key *key = policy_keys;
 
-		while (key->name && !(is_in_section(key, name) && !strcmp(short_name(key), member_name)))
+		while (key->name &&
+		       !(is_in_section(key, name) && !strcmp(short_name(key), member_name)))
 			key++;
 		if (!key->name)
 			reject_key(reader, member, name, member_name);
@@ -325,7 +330,9 @@ bool policy_file_read(const char *path, bool optional, const char *workspace,
 	scoped_free char *parent = path_parent(whole);
 	scoped_free char *folder = path_canonical(parent);
 	scoped_free char *name = string_visible(path);
-	struct reader reader = { .file = file, .name = name, .folder = folder, .workspace = workspace };
+	struct reader reader = {
+		.file = file, .name = name, .folder = folder, .workspace = workspace
+	};
 
 	*file = (struct policy_file){ .path = string_copy(path) };
 	document_parse(name, &saved, &reader.document);

@@ -13,11 +13,11 @@
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 
-#define FILTER                                                                         \
+#define FILTER                                                                            \
 	"[filter \"turret\"]\n\tclean = test x$(stat -c %%%%X -- %%f 2>/dev/null) = x%d " \
 	"&& git cat-file blob :0:%%f 2>/dev/null || cat\n"
 
-void strings_add(char ***list, char *string)
+void string_list_add(char ***list, char *string)
 {
 	size_t count = 0;
 
@@ -64,7 +64,7 @@ void hiding_guard_links(char ***guarded, const char *path, const char *workspace
 	free(view_resolve(&links, path, NULL));
 	for (size_t i = 0; i < links.count; i++) {
 		if (is_inside(links.entries[i].path, workspace))
-			strings_add(guarded, string_copy(links.entries[i].path));
+			string_list_add(guarded, string_copy(links.entries[i].path));
 	}
 }
 
@@ -74,12 +74,12 @@ void hiding_guard(char ***guarded, const char *path, const char *workspace)
 
 	hiding_guard_links(guarded, path, workspace);
 	if (is_inside(target, workspace))
-		strings_add(guarded, take(target));
+		string_list_add(guarded, take(target));
 }
 
 /* A box may have made a link in the workspace, so one can hide more but never show more. */
 const char *hiding_add_rule(char ***rules, char ***guarded, char kind, const char *path,
-		     const char *workspace)
+			    const char *workspace)
 {
 	scoped_free char *meant =
 		kind == RULE_HIDE ? path_canonical(path) : spell_out(path, workspace);
@@ -87,7 +87,7 @@ const char *hiding_add_rule(char ***rules, char ***guarded, char kind, const cha
 
 	if (kind == RULE_HIDE)
 		hiding_guard_links(guarded, path, workspace);
-	strings_add(rules, rule);
+	string_list_add(rules, rule);
 	return rule + 1;
 }
 
@@ -108,7 +108,7 @@ static void hide_env_target(char ***kept, char *const *rules, const char *worksp
 	scoped_free char *target = path_canonical(link);
 
 	if (is_inside(target, workspace) && !strstr(strrchr(target, '/'), ".env"))
-		strings_add(kept, string_format("%c%s", RULE_HIDE, target));
+		string_list_add(kept, string_format("%c%s", RULE_HIDE, target));
 }
 
 /* The workspace, and the made-up folders that lead to it, stay. */
@@ -189,14 +189,16 @@ char **hiding_apply(struct view *view, char *const *rules, const char *workspace
 	for (char *const *rule = rules; rule && *rule; rule++) {
 		const char *path = *rule + 1;
 		const struct view_entry *cover = view_cover(view, path);
-		bool applied_from = is_inside(path, workspace) || (cover && cover->flags & VIEW_GIT);
+		bool applied_from =
+			is_inside(path, workspace) || (cover && cover->flags & VIEW_GIT);
 
 		if (**rule == RULE_HIDE && workspace && !strcmp(path, workspace))
-			die("cannot hide %s, which is the workspace; hide what is in it", shown(path));
+			die("cannot hide %s, which is the workspace; hide what is in it",
+			    shown(path));
 		if (**rule == RULE_HIDE && !applied_from)
 			hide_outside(view, path);
 		if (**rule == RULE_SHOW || applied_from || is_pattern(path))
-			strings_add(&kept, string_copy(*rule));
+			string_list_add(&kept, string_copy(*rule));
 	}
 	if (workspace)
 		add_git_filter(view, kept, workspace);

@@ -4,12 +4,12 @@
 #include "host/policy/view.h"
 
 /* A list of strings that ends with NULL, or is NULL while it is empty. Takes `string` over. */
-void strings_add(char ***list, char *string);
+void string_list_add(char ***list, char *string);
 
 /* Adds to `rules` the rule of base/screen/screen.h for the absolute `path`, and to `guarded` the
  * links in the workspace that decide what it means. Returns the rule's path. */
 const char *hiding_add_rule(char ***rules, char ***guarded, char kind, const char *path,
-		     const char *workspace);
+			    const char *workspace);
 /* Adds to `guarded` the file at the absolute `path` and each link on the way to it, as far as they
  * lie in the workspace. */
 void hiding_guard(char ***guarded, const char *path, const char *workspace);

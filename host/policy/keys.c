@@ -2,8 +2,11 @@
 #include "host/policy/file.h"
 #include "host/policy/options.h"
 
-#define SAME		  ""
-#define UNUSED(name, why) { name, TYPE_UNUSED, 0, why }
+#define SAME ""
+#define UNUSED(name, why)                 \
+	{                                 \
+		name, TYPE_UNUSED, 0, why \
+	}
 
 #define OWN_NETWORK  "a box has its own ports and Unix sockets, and none of the host's"
 #define OWN_GATEWAY  "Turret has its own gateway, which follows HTTPS_PROXY"

@@ -72,7 +72,8 @@ void policy_read_files(struct policy *policy)
 {
 	const struct directives flags = policy->directives;
 	struct directives all = { 0 };
-	scoped_free char *own = config_folder() ? path_join(config_folder(), POLICY_FILE_NAME) : NULL;
+	scoped_free char *own =
+		config_folder() ? path_join(config_folder(), POLICY_FILE_NAME) : NULL;
 
 	if (own)
 		read_file(policy, own, true);

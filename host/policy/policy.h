@@ -29,10 +29,10 @@ struct policy {
 	size_t read_only_count;
 	const char **variables; /* --env: NAME or NAME=VALUE */
 	size_t variable_count;
-	char **screen_rules;	  /* --hide and --show; see hiding.h for both */
+	char **screen_rules; /* --hide and --show; see hiding.h for both */
 	char **guarded;
 	struct worktree worktree; /* found by policy_apply() */
-	bool other_user; /* --user */
+	bool other_user;	  /* --user */
 	uid_t uid;
 	struct network network;
 	struct secret_options secrets;

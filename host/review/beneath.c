@@ -110,7 +110,8 @@ int beneath_parent(struct beneath *root, const char *path, const char **name)
 
 		scoped_free char *step = string_format("%.*s", (int)length, at);
 		bool git = root->has_git && at == path && !strcmp(step, ".git");
-		int fd = openat(git ? root->git_fd : folder, git ? "." : step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		int fd = openat(git ? root->git_fd : folder, git ? "." : step,
+				O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 		if (fd < 0)
 			return -errno;

@@ -413,7 +413,8 @@ int changes_scan(struct changes *changes)
 	struct store_node *node = root->node = entry ? entry->node : NULL;
 
 	root->entry = entry;
-	if (node && !node->attr.scaffold && node->origin && node->attr.mode != node->origin->stamp.mode)
+	if (node && !node->attr.scaffold && node->origin &&
+	    node->attr.mode != node->origin->stamp.mode)
 		root->mode = node->attr.mode;
 	changes->hidden_links = node && has_hidden_links(node);
 	scan_folder(changes, root, (struct context){ 0 });

@@ -23,10 +23,10 @@ struct changes {
 	struct names own_folders; /* Turret's, where they lie in the workspace; no box sees them */
 	struct map borrowed;	  /* host paths that the box shows under another name */
 	struct store_entry *git_entry; /* of the box's `git_folder`, or NULL */
-	struct era *eras; /* see screen.c for these three */
+	struct era *eras;	       /* see screen.c for these three */
 	size_t era_count;
 	struct names kept_secrets;
-	bool hidden_links;	  /* a changed file has names that the store does not list */
+	bool hidden_links; /* a changed file has names that the store does not list */
 };
 
 /* Opens the store. Whatever the result, changes_close() must follow. */

@@ -43,7 +43,7 @@ static void load_eras(struct changes *changes)
 		if (item[0] == RULE_RUN)
 			era = add_era(changes, strtoll(item + 1, NULL, 10));
 		if (era && (item[0] == RULE_HIDE || item[0] == RULE_SHOW)) {
-			strings_add(&era->rules, item);
+			string_list_add(&era->rules, item);
 			era->screen.rules = era->rules;
 		}
 	}
@@ -181,7 +181,8 @@ static void conclude_folder(struct change *folder)
 		folder->conflict &= folder->differs;
 		folder->parent->keeps_secret = true;
 	} else if (!S_ISDIR(folder->mode)) {
-		folder->problem = "the folder that it replaces holds files that are hidden from the box";
+		folder->problem =
+			"the folder that it replaces holds files that are hidden from the box";
 	}
 }
 
@@ -220,7 +221,8 @@ const char *screen_guard_reason(const struct changes *changes, const char *path)
 	const struct box *box = changes->box;
 
 	box_for_each_rule(item, &box->rules) {
-		const char *guarded = item[0] == RULE_GUARD ? path_in_workspace(box, item + 1) : NULL;
+		const char *guarded =
+			item[0] == RULE_GUARD ? path_in_workspace(box, item + 1) : NULL;
 
 		if (guarded && !strcasecmp(guarded, path))
 			return "Turret takes a box's policy from it";

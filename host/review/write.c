@@ -118,7 +118,8 @@ static bool make_hard_link(struct writer *writer, const struct change *change, i
 	int twin_folder = twin ? beneath_parent(writer->host, twin->path, &name) : -1;
 
 	/* Secrets go back under their own name only. */
-	return twin_folder >= 0 && !twin->mask && !change->mask && !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
+	return twin_folder >= 0 && !twin->mask && !change->mask &&
+	       !linkat(twin_folder, name, folder, TEMPORARY_NAME, 0);
 }
 
 static int make_temporary(struct writer *writer, const struct change *change, int folder)

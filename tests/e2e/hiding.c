@@ -7,9 +7,9 @@
 #define NPMRC  "save-exact=true\n//r.test/:_authToken=" SECRET "\n//s.test/:_authToken=${T}\n"
 #define RUN    "turret run --rm "
 
-#define GIT_CREDENTIALS                                                      \
-	"git remote add origin https://ada:" SECRET "@git.test/a.git && "    \
-	"git config credential.helper '!echo password=" SECRET "' && "       \
+#define GIT_CREDENTIALS                                                   \
+	"git remote add origin https://ada:" SECRET "@git.test/a.git && " \
+	"git config credential.helper '!echo password=" SECRET "' && "    \
 	"git config http.https://git.test/.extraheader 'AUTHORIZATION: " SECRET "'"
 
 static void write_secrets(void)
@@ -189,7 +189,8 @@ TEST(an_edit_of_a_masked_file_keeps_its_secrets)
 	ck_assert_lacks(shell_ok("turret diff"), SECRET);
 	shell_ok("turret apply --trust app/.npmrc");
 	ck_assert_file("app/.npmrc", NPMRC "fund=false\n");
-	ck_assert_output("origin\n3\n", "git config branch.main.remote; grep -c " SECRET " .git/config");
+	ck_assert_output("origin\n3\n",
+			 "git config branch.main.remote; grep -c " SECRET " .git/config");
 	assert_box_finds_none("");
 
 	in_box("git remote set-url origin https://other.test/a.git");

@@ -21,10 +21,12 @@ static char *complaint(const char *text)
 
 TEST(files_profiles_and_flags_add_up_in_order)
 {
-	write_own_policy("{\"version\": 1, \"environment\": [\"A=own\", \"B=own\", \"C=own\"],"
-			 "\"profiles\": {\"ci\": {\"environment\": [\"C=ci\", \"D=ci\"], \"user\": 7}}}");
-	test_write_file("../p.json", "{\"environment\": [\"B=file\", \"C=file\"],"
-				     "\"filesystem\": {\"hide\": [\"data\"], \"readOnly\": [\"~/lib\"]}}");
+	write_own_policy(
+		"{\"version\": 1, \"environment\": [\"A=own\", \"B=own\", \"C=own\"],"
+		"\"profiles\": {\"ci\": {\"environment\": [\"C=ci\", \"D=ci\"], \"user\": 7}}}");
+	test_write_file("../p.json",
+			"{\"environment\": [\"B=file\", \"C=file\"],"
+			"\"filesystem\": {\"hide\": [\"data\"], \"readOnly\": [\"~/lib\"]}}");
 	shell_ok("mkdir data ~/lib && touch ~/lib/a");
 	ck_assert_output("own file ci flag 7 a\n",
 			 RUN "--env D=flag --profile ci --policy ../p.json "
@@ -49,7 +51,8 @@ TEST(a_box_cannot_change_its_next_policy)
 		 "mkdir -p ~/.config/turret && ln -s \"$PWD/own.json\" " OWN_FILE);
 	shell_ok("turret run --policy current/p.json -- sh -ec %s",
 		 shell_quote("mkdir -p new ~/.config/turret; echo '{\"user\": 7}' | "
-			     "tee conf/p.json own.json new/p.json " OWN_FILE "; ln -sfn new current"));
+			     "tee conf/p.json own.json new/p.json " OWN_FILE
+			     "; ln -sfn new current"));
 	in_box("true");
 	ck_assert_contains(shell_fails(1, "turret apply"), "policy");
 	ck_assert_output(shell_ok("id -u"), "turret run --policy current/p.json id -u");
@@ -71,7 +74,8 @@ TEST(a_mistake_gets_its_line_and_nothing_starts)
 		{ "{\"network\": {\"allowedDomain\": []}}", "is \"allowedDomains\"" },
 		{ "{\"network\":\n{\"allow\": \"a.test\"}}", ":2: network.allow takes a list" },
 		{ "{\"network\": {\"allow\": [\"a.test\",\n\"https://b.test\"]}}", "p.json:2: " },
-		{ "{\"filesystem\": {\"readOnly\": [\n\"/nowhere\"]}}", ":2: cannot show /nowhere" },
+		{ "{\"filesystem\": {\"readOnly\": [\n\"/nowhere\"]}}",
+		  ":2: cannot show /nowhere" },
 		{ "{\"secrets\": {\"rules\": [\n\"KEY\"]}}", "p.json:2: --secret takes" },
 		{ "{\"new\": 1, \"version\": 2}", "use a newer Turret" },
 		{ "{\"user\": 1,\n\"user\": 2}", ":2: not JSON: duplicate" },
@@ -116,13 +120,14 @@ TEST(a_file_works_as_people_save_it)
 
 TEST(sandbox_runtime_settings_are_accepted)
 {
-	test_write_file("../srt.json",
-			"{\"network\": {\"allowedDomains\": [\"a.test\", \"*.b.test\"],\n"
-			"\"deniedDomains\": [\"c.b.test\"], \"allowLocalBinding\": true},\n"
-			"\"filesystem\": {\"denyRead\": [\"~\", \"~/.ssh\", \"./data\"],\n"
-			"\"allowWrite\": [\".\"], \"denyWrite\": [\"fixed\", \"missing\"]},\n"
-			"\"credentials\": {\"files\": [{\"path\": \"token\", \"mode\": \"deny\"}]},\n"
-			"\"ignoreViolations\": {\"*\": [\"/usr/bin\"]}}");
+	test_write_file(
+		"../srt.json",
+		"{\"network\": {\"allowedDomains\": [\"a.test\", \"*.b.test\"],\n"
+		"\"deniedDomains\": [\"c.b.test\"], \"allowLocalBinding\": true},\n"
+		"\"filesystem\": {\"denyRead\": [\"~\", \"~/.ssh\", \"./data\"],\n"
+		"\"allowWrite\": [\".\"], \"denyWrite\": [\"fixed\", \"missing\"]},\n"
+		"\"credentials\": {\"files\": [{\"path\": \"token\", \"mode\": \"deny\"}]},\n"
+		"\"ignoreViolations\": {\"*\": [\"/usr/bin\"]}}");
 	shell_ok("touch data fixed token");
 
 	struct shell_result run = shell(RUN "--policy ../srt.json sh -c 'ls; ! touch fixed ~/a'");
@@ -138,14 +143,16 @@ TEST(sandbox_runtime_settings_are_accepted)
 
 TEST(policy_prints_each_rule_with_its_origin)
 {
-	write_own_policy("{\"network\": {\"allow\": [\"a.test\"], \"allowAll\": true},\n"
-			 "\"profiles\": {\"p\": {\"filesystem\": {\"hide\": [\"**/*.db\"]},\n"
-			 "\"network\": {\"allowAll\": false},\n"
-			 "\"secrets\": {\"rules\": [\"K@api.test\"], \"commands\": [\"K=touch ran\"]}}}}");
+	write_own_policy(
+		"{\"network\": {\"allow\": [\"a.test\"], \"allowAll\": true},\n"
+		"\"profiles\": {\"p\": {\"filesystem\": {\"hide\": [\"**/*.db\"]},\n"
+		"\"network\": {\"allowAll\": false},\n"
+		"\"secrets\": {\"rules\": [\"K@api.test\"], \"commands\": [\"K=touch ran\"]}}}}");
 	shell_ok("mkdir a ../lib && touch a/x.db && echo A=madeup >a/.env");
 
-	char *out = shell_ok("V=madeup turret policy --profile p --ro ../lib --env V --allow @github"
-			     " | sed \"s|$PWD/||; s|$HOME/.config/turret/||\" | tr -s ' '");
+	char *out =
+		shell_ok("V=madeup turret policy --profile p --ro ../lib --env V --allow @github"
+			 " | sed \"s|$PWD/||; s|$HOME/.config/turret/||\" | tr -s ' '");
 
 	ck_assert_contains(out, " allow a.test policy.json:1\n");
 	ck_assert_contains(out, " allow api.github.com a preset\n");

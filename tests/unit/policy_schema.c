@@ -42,7 +42,8 @@ static size_t count_keys(json_t *schema, json_t *top)
 		json_t *section = resolved(schema, property);
 		size_t inner = json_object_size(json_object_get(section, "properties"));
 
-		ck_assert(!inner || json_is_false(json_object_get(section, "additionalProperties")));
+		ck_assert(!inner ||
+			  json_is_false(json_object_get(section, "additionalProperties")));
 		count += inner;
 	}
 	return count;
@@ -51,16 +52,17 @@ static size_t count_keys(json_t *schema, json_t *top)
 static void check_type(json_t *property, const struct policy_key *key)
 {
 	static const char *const types[][2] = {
-		[TYPE_SECTION] = { "object", "" },	[TYPE_STRINGS] = { "array", "string" },
-		[TYPE_PATHS] = { "array", "string" },	[TYPE_FILES] = { "array", "string" },
+		[TYPE_SECTION] = { "object", "" },	 [TYPE_STRINGS] = { "array", "string" },
+		[TYPE_PATHS] = { "array", "string" },	 [TYPE_FILES] = { "array", "string" },
 		[TYPE_NUMBERS] = { "array", "integer" }, [TYPE_NUMBER] = { "integer", "" },
-		[TYPE_FLAG] = { "boolean", "" },	[TYPE_VERSION] = { "integer", "" },
-		[TYPE_SCHEMA] = { "string", "" },	[TYPE_PROFILES] = { "object", "" },
+		[TYPE_FLAG] = { "boolean", "" },	 [TYPE_VERSION] = { "integer", "" },
+		[TYPE_SCHEMA] = { "string", "" },	 [TYPE_PROFILES] = { "object", "" },
 	};
 
 	ck_assert_msg(property, "the schema lacks %s", key->name);
 	ck_assert_str_eq(json_string_value(json_object_get(property, "type")), types[key->type][0]);
-	ck_assert_str_eq(json_string_value(at(property, "items", "type")) ?: "", types[key->type][1]);
+	ck_assert_str_eq(json_string_value(at(property, "items", "type")) ?: "",
+			 types[key->type][1]);
 }
 
 TEST(the_schema_has_the_parsers_keys_and_no_others)
@@ -81,7 +83,8 @@ TEST(the_schema_has_the_parsers_keys_and_no_others)
 	}
 	ck_assert_uint_eq(count_keys(schema, schema), keys);
 	ck_assert_uint_eq(count_keys(schema, profile), in_profile);
-	ck_assert_int_eq(json_integer_value(json_object_get(find(schema, schema, "version"), "const")),
-			 POLICY_VERSION);
+	ck_assert_int_eq(
+		json_integer_value(json_object_get(find(schema, schema, "version"), "const")),
+		POLICY_VERSION);
 	json_decref(schema);
 }
