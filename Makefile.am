@@ -3,7 +3,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE \
 	-DTURRET_HELPER_DIR='"$(pkglibexecdir)"' \
 	$(XXHASH_CFLAGS) $(SECCOMP_CFLAGS) $(GIT2_CFLAGS) $(CHECK_CFLAGS) \
-	$(OPENSSL_CFLAGS) $(URING_CFLAGS) $(LLHTTP_CFLAGS)
+	$(OPENSSL_CFLAGS) $(URING_CFLAGS) $(LLHTTP_CFLAGS) $(JANSSON_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
 ARFLAGS = cr
 

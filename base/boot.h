@@ -69,6 +69,7 @@ struct boot {
 	int store_fd;	   /* the store's folder */
 	int lock_fd;	   /* keeps the box busy for as long as the sentry lives */
 	int lane_cache_fd; /* the folder of rewritten text */
+	int trail_fd;	   /* a memfd for base/trail.h */
 	bool lane, strace;
 	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */
 

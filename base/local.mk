@@ -26,5 +26,6 @@ libbase_a_SOURCES += base/message.c
 libbase_a_SOURCES += base/message.h
 libbase_a_SOURCES += base/text.c
 libbase_a_SOURCES += base/text.h
+libbase_a_SOURCES += base/trail.c base/trail.h
 libbase_a_SOURCES += base/util.h
 libbase_a_SOURCES += base/waitq.h

@@ -13,6 +13,7 @@ enum message_type {
 	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
+	MESSAGE_TRAIL,		 /* see base/trail.h; as a request, it is echoed once there is room */
 
 	/* From the host side. */
 	MESSAGE_SIGNAL,	     /* value[0]: a signal that Turret got, for the command */

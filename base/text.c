@@ -47,8 +47,7 @@ void text_printf(struct text *text, const char *format, ...)
 	}
 }
 
-/* The length of the valid multi-byte UTF-8 sequence at `at`, or 0. */
-static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
+size_t utf8_decode(const uint8_t *at, size_t left, uint32_t *code)
 {
 	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
@@ -66,7 +65,7 @@ static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
 	return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool is_unseen(uint32_t code)
+bool character_unseen(uint32_t code)
 {
 	return code <= 0x9f || code == 0x61c || (code >= 0x200b && code <= 0x200f) ||
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069) ||
@@ -93,9 +92,9 @@ void text_add_visible(struct text *text, const void *bytes, size_t length)
 	text->bytes[text->length] = '\0';
 	for (size_t i = 0; i < length;) {
 		uint32_t code = 0;
-		size_t plain = decode_utf8(at + i, length - i, &code);
+		size_t plain = utf8_decode(at + i, length - i, &code);
 
-		if (is_unseen(code) || !plain)
+		if (character_unseen(code) || !plain)
 			plain = at[i] >= ' ' && at[i] < 0x7f && at[i] != '\\';
 		if (plain)
 			text_add(text, at + i, plain);

@@ -23,5 +23,10 @@ static inline const char *text_string(const struct text *text)
 	return text->bytes ? text->bytes : "";
 }
 
+/* The length of the valid multi-byte UTF-8 sequence at `at`, or 0. */
+size_t utf8_decode(const uint8_t *at, size_t left, uint32_t *code);
+/* Of a character that is not printable ASCII: whether it is a control, invisible or bidirectional. */
+bool character_unseen(uint32_t code);
+
 /* `string` as text_add_visible() shows it. The caller frees the result. */
 char *string_visible(const char *string);

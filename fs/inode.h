@@ -119,6 +119,7 @@ struct inode {
 	bool read_only;	  /* the VFS refuses changes to it, and in it, with EROFS */
 	bool linkable;	  /* the VFS's own: made by O_TMPFILE, and may still get a name */
 	unsigned running; /* see program_path_get() */
+	pid_t writer;	  /* see audit_changed() */
 
 	/* Kept here by others, who hold a reference meanwhile. */
 	struct pipe *pipe;	    /* of an open FIFO */

@@ -17,6 +17,7 @@ libfs_a_SOURCES += fs/timerfd.c fs/timerfd.h
 libfs_a_SOURCES += fs/transfer.c fs/transfer.h
 libfs_a_SOURCES += fs/watch.c fs/watch.h
 libfs_a_SOURCES += fs/fd_table.c fs/file.c
+libfs_a_SOURCES += fs/audit.c fs/audit.h fs/audit_miss.c
 libfs_a_SOURCES += fs/dentry.c fs/dentry.h
 libfs_a_SOURCES += fs/folder.c fs/folder.h
 libfs_a_SOURCES += fs/inode.c

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fs/audit.h"
 #include "fs/notify.h"
 #include "fs/walk.h"
 
@@ -9,6 +10,9 @@ static struct inode *folder_of(const struct walk *walk)
 {
 	return walk->at.dentry->inode;
 }
+
+/* Borrowed. */
+#define path_in(walk, entry) (&(struct path){ (walk)->at.mount, entry })
 
 static int walk_to_parent(struct walk *walk, int dirfd, const char *name)
 {
@@ -83,6 +87,7 @@ int walk_create(struct walk *walk, struct dentry *entry, struct new_node node, s
 	if (!err && entry) {
 		dentry_created(entry, *made);
 		notify_created(entry, false);
+		audit_created(walk->task, path_in(walk, entry), node.target);
 	}
 	return err;
 }
@@ -148,6 +153,7 @@ int vfs_link(struct task *t, const struct path *old, int dirfd, const char *name
 	inode->linkable = false;
 	dentry_created(entry, inode);
 	notify_created(entry, true);
+	audit_linked(t, path_in(&walk, entry), old);
 	return 0;
 }
 
@@ -156,7 +162,7 @@ static int lookup_victim(struct walk *walk, struct dentry **entry)
 {
 	int err = folder_of(walk)->read_only ? -EROFS : walk_lookup(walk, entry);
 
-	return !err && !(*entry)->inode ? -ENOENT : err;
+	return !err && !(*entry)->inode ? walk_missed(walk, -ENOENT) : err;
 }
 
 static int may_remove(const struct walk *walk, const struct dentry *entry, bool as_folder)
@@ -196,6 +202,7 @@ static int remove_name(struct walk *walk, bool as_folder)
 		return err;
 	dentry_removed(entry);
 	notify_removed(entry);
+	audit_removed(walk->task, path_in(walk, entry));
 	return 0;
 }
 
@@ -339,6 +346,7 @@ int vfs_rename(struct task *t, int old_dirfd, const char *old_name, int new_dirf
 	if (err)
 		return err;
 	notify_renamed(from.entry, to.entry, exchange);
+	audit_renamed(t, path_in(&from.walk, from.entry), path_in(&to.walk, to.entry), exchange);
 	dentry_renamed(from.entry, to.entry, exchange);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fs/audit.h"
 #include "fs/folder.h"
 #include "fs/notify.h"
 #include "fs/pipe.h"
@@ -129,6 +130,10 @@ static int open_existing(struct walk *walk, int flags, struct file **opened)
 		err = inode_truncate(walk->task, inode, 0);
 	if (err)
 		return err;
+	if (flags & (O_ACCMODE | O_TRUNC))
+		audit_opened_for_writing(inode);
+	if (truncates)
+		audit_changed(walk->task, &walk->at);
 	err = open_path(walk->task, &walk->at, flags, opened);
 	if (truncates)
 		notify_entry(walk->at.dentry, IN_MODIFY);

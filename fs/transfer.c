@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "fs/audit.h"
 #include "fs/notify.h"
 
 off_t file_size(struct task *t, struct file *file)
@@ -114,6 +115,8 @@ static ssize_t write_regular(struct file *file, struct io *io, off_t *position, 
 
 	ssize_t written = announce(file, file->ops->write(file, io, position), IN_MODIFY);
 
+	if (written > 0)
+		audit_changed(t, &file->path);
 	if (written > 0 && flags & (RWF_SYNC | RWF_DSYNC) && inode->ops->sync)
 		err = inode->ops->sync(t, inode);
 	return err ? err : written;
@@ -220,9 +223,11 @@ long file_allocate(struct task *t, struct file *file, int mode, off_t offset, of
 
 	if (!err)
 		err = file->ops->allocate(t, file, mode, offset, length);
-	if (!err)
-		notify_file(file, IN_MODIFY);
-	return err;
+	if (err)
+		return err;
+	notify_file(file, IN_MODIFY);
+	audit_changed(t, &file->path);
+	return 0;
 }
 
 int io_vector_import(struct task *t, struct io_vector *vector, guest_addr array, size_t count)

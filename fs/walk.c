@@ -4,6 +4,7 @@
  * settings are off, which is the kernel's default. */
 #include "fs/walk.h"
 
+#include "fs/audit.h"
 #include "fs/file.h"
 
 #define MAX_LINKS      40
@@ -157,6 +158,12 @@ static int follow_link(struct walk *walk, struct inode *link)
 	return link->ops->follow ? follow_to_object(walk, link) : follow_text(walk, link);
 }
 
+int walk_missed(const struct walk *walk, int err)
+{
+	audit_missed(walk->task, &walk->at, walk->name);
+	return err;
+}
+
 static int go_down(struct walk *walk, bool follow)
 {
 	scoped_dentry struct dentry *entry = NULL;
@@ -165,7 +172,7 @@ static int go_down(struct walk *walk, bool follow)
 	if (err)
 		return err;
 	if (!entry->inode)
-		return -ENOENT;
+		return walk_missed(walk, -ENOENT);
 	if (follow && S_ISLNK(entry->inode->attr.mode))
 		return follow_link(walk, entry->inode);
 
@@ -208,8 +215,10 @@ int walk_to_last(struct walk *walk)
 
 		int err = may_search(walk);
 
-		if (err || !*skip_slashes(walk->rest))
-			return err;
+		if (err)
+			return walk_missed(walk, err);
+		if (!*skip_slashes(walk->rest))
+			return 0;
 		err = walk_step(walk, true);
 		if (err < 0)
 			return err;

@@ -39,6 +39,8 @@ must_check int walk_start(struct walk *walk, int dirfd, const char *name);
 must_check int walk_to_last(struct walk *walk);
 /* A reference to the entry, present or absent, for the plain name in hand. */
 must_check int walk_lookup(struct walk *walk, struct dentry **entry);
+/* Returns `err`, which is why the walk cannot get past the component in hand. */
+int walk_missed(const struct walk *walk, int err);
 
 /* Returned where a link was followed, and its text is still to be walked. */
 #define WALK_AGAIN 1

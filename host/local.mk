@@ -16,6 +16,10 @@ libhost_a_SOURCES += host/policy/git_identity.c host/policy/git_identity.h
 libhost_a_SOURCES += host/policy/policy.c host/policy/policy.h
 libhost_a_SOURCES += host/policy/toolchains.c host/policy/toolchains.h
 libhost_a_SOURCES += host/policy/view.c host/policy/view.h
+libhost_a_SOURCES += host/record/intake.c host/record/intake.h
+libhost_a_SOURCES += host/record/line.c host/record/line.h
+libhost_a_SOURCES += host/record/record.c host/record/record.h
+libhost_a_SOURCES += host/record/writer.c host/record/writer.h
 libhost_a_SOURCES += host/run/diagnostics.c host/run/diagnostics.h
 libhost_a_SOURCES += host/run/proc.c host/run/proc.h
 libhost_a_SOURCES += host/run/run.c host/run/run.h
@@ -43,6 +47,18 @@ libhost_a_SOURCES += host/review/settle.c host/review/settle.h
 libhost_a_SOURCES += host/review/words.c host/review/words.h
 libhost_a_SOURCES += host/review/held.c host/review/held.h
 libhost_a_SOURCES += host/review/write.c host/review/write.h
+
+libhost_a_SOURCES += host/record/page.c host/record/page.h
+
+pkglibexec_PROGRAMS += turret-record
+turret_record_SOURCES = host/record/main.c host/record/commands.h
+turret_record_SOURCES += host/record/log.c host/record/report.c
+turret_record_SOURCES += host/record/changes.c host/record/changes.h
+turret_record_SOURCES += host/record/phrase.c host/record/phrase.h
+turret_record_SOURCES += host/record/reader.c host/record/reader.h
+turret_record_SOURCES += host/record/story.c host/record/story.h
+turret_record_CFLAGS = $(CHECKED_CFLAGS)
+turret_record_LDADD = $(HOST_LIBS) $(JANSSON_LIBS)
 
 pkglibexec_PROGRAMS += turret-review
 turret_review_SOURCES = host/review/main.c host/review/commands.h

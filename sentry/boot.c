@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "fs/audit.h"
 #include "sentry/command.h"
 #include "sentry/jail.h"
 #include "sentry/run.h"
@@ -126,6 +127,7 @@ static struct fs_context *start_platform(void)
 
 	struct fs_context *fs = mounts_build(boot);
 
+	audit_start(boot);
 	platform_start();
 	return fs;
 }
@@ -134,6 +136,7 @@ void sentry_main(const struct syscall_table *table)
 {
 	boot = boot_decode(BOOT_FD);
 	close(BOOT_FD);
+	trail_start(boot->trail_fd, boot->channel_fd, boot->reply_fd);
 	prepare_process();
 	loop_init();
 	host_facts_gather();

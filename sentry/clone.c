@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sentry/audit.h"
 #include "sentry/run.h"
 
 #define CLONE_CLEAR_HANDLERS 0x100000000ULL /* CLONE_CLEAR_SIGHAND */
@@ -186,6 +187,8 @@ long clone_begin(struct task *t, const struct clone_request *request)
 	error = error ? error : give_context(t, child, progress);
 	if (error)
 		return undo(t, child, progress, error);
+	if (!(flags & CLONE_THREAD))
+		audit_fork(child->process);
 	start_child(child, progress);
 	return progress->borrowed ? wait_for_vfork_child(t) : task_await_stub(t);
 }

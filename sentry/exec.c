@@ -9,6 +9,7 @@
 #include <sys/personality.h>
 
 #include "base/alloc.h"
+#include "sentry/audit.h"
 #include "sentry/run.h"
 
 /* Each takes up to three orders. */
@@ -203,6 +204,7 @@ long exec_begin(struct task *t, struct program *program)
 	t->call.state.held = progress;
 	t->call.state.release = progress_free;
 	forget_old_program(t, &progress->program);
+	audit_exec(t, &progress->program);
 	if (!images_place(&progress->program, randomize))
 		return fail(t);
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "fs/tty/tty.h"
+#include "sentry/audit.h"
 #include "sentry/command.h"
 #include "sentry/run.h"
 
@@ -120,6 +121,7 @@ static void drop_process_state(struct process *p)
 
 static void process_exit(struct process *p)
 {
+	audit_exit(p);
 	if (p->pid == COMMAND_PID)
 		command_exited(p->exit_status);
 	drop_process_state(p);

@@ -45,4 +45,5 @@ libsentry_a_SOURCES += sentry/jail.h
 libsentry_a_SOURCES += sentry/jail.c
 libsentry_a_SOURCES += sentry/command.h
 libsentry_a_SOURCES += sentry/command.c
+libsentry_a_SOURCES += sentry/audit.c sentry/audit.h
 libsentry_a_SOURCES += sentry/boot.c

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "fs/audit.h"
 #include "sentry/task.h"
 
 #define MAPPED_FILES_MAX 8192
@@ -117,7 +118,9 @@ int memory_map_file(struct task *t, struct file *file, struct map_order *map)
 	map->from_host = source.from_host;
 	if (source.host_fd >= 0)
 		remember(t, file, &source);
-	if (shared_write)
+	if (shared_write) {
 		t->process->memory->has_shared_files = true;
+		audit_mapped(t, &file->path);
+	}
 	return order_map(t->context, map);
 }

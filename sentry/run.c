@@ -3,6 +3,8 @@
 
 #include <sys/syscall.h>
 
+#include "sentry/audit.h"
+
 #define NO_CALL	       (-1)
 #define SYSCALL_LENGTH 2
 
@@ -118,6 +120,8 @@ static void take_result(struct task *t, long result)
 		return;
 	}
 	call->result = result;
+	if (result < 0 && result > -ERESTARTSYS)
+		audit_failure(t, entry_of(call->number)->name, (int)-result);
 	call_drop_waits(t);
 	if (tracing)
 		trace_call_end(t, result);

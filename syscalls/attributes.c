@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include <utime.h>
 
+#include "fs/audit.h"
 #include "fs/notify.h"
 #include "syscalls/paths.h"
 
@@ -15,16 +16,21 @@ static int announce(const struct path *path, uint32_t mask, int err)
 
 static int set_mode(struct task *t, const struct path *path, mode_t mode)
 {
-	return announce(path, IN_ATTRIB, inode_chmod(t, path_inode(path), mode));
+	struct attr before = path_inode(path)->attr;
+	int err = inode_chmod(t, path_inode(path), mode);
+
+	audit_attributes(t, path, &before);
+	return announce(path, IN_ATTRIB, err);
 }
 
 static int set_owner(struct task *t, const struct path *path, uid_t uid, gid_t gid)
 {
 	struct inode *inode = path_inode(path);
-	mode_t before = inode->attr.mode;
+	struct attr before = inode->attr;
 	int err = inode_chown(t, inode, uid, gid);
-	bool changed = uid != (uid_t)-1 || gid != (gid_t)-1 || inode->attr.mode != before;
+	bool changed = uid != (uid_t)-1 || gid != (gid_t)-1 || inode->attr.mode != before.mode;
 
+	audit_attributes(t, path, &before);
 	return announce(path, changed ? IN_ATTRIB : 0, err);
 }
 
@@ -37,12 +43,21 @@ static int set_times(struct task *t, const struct path *path, const struct times
 		mask = IN_MODIFY;
 	else if (times[1].tv_nsec == UTIME_OMIT)
 		mask = IN_ACCESS;
-	return announce(path, mask, inode_set_times(t, path_inode(path), times));
+
+	struct attr before = path_inode(path)->attr;
+	int err = inode_set_times(t, path_inode(path), times);
+
+	audit_attributes(t, path, &before);
+	return announce(path, mask, err);
 }
 
 static int set_size(struct task *t, const struct path *path, off_t length)
 {
-	return announce(path, IN_MODIFY, inode_truncate(t, path_inode(path), length));
+	int err = inode_truncate(t, path_inode(path), length);
+
+	if (!err)
+		audit_changed(t, path);
+	return announce(path, IN_MODIFY, err);
 }
 
 static int lookup_at(struct task *t, int dirfd, guest_addr name, int flags, struct path *found)

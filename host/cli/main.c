@@ -9,15 +9,18 @@
 
 static const struct command {
 	const char *name;
-	int (*run)(char **words); /* NULL for those of turret-review, which needs libgit2 */
+	int (*run)(char **words);
+	const char *helper; /* runs it instead, if it needs a library that is slow to load */
 	const char *summary;
 } commands[] = {
-	{ "run", command_run, "run a command in a box" },
-	{ "diff", NULL, "print a box's changes to the workspace as a patch" },
-	{ "apply", NULL, "write a box's changes to the workspace" },
-	{ "discard", NULL, "drop a box's changes" },
-	{ "ls", command_ls, "list the boxes" },
-	{ "rm", command_rm, "remove a box" },
+	{ "run", command_run, NULL, "run a command in a box" },
+	{ "diff", NULL, "turret-review", "print a box's changes to the workspace as a patch" },
+	{ "apply", NULL, "turret-review", "write a box's changes to the workspace" },
+	{ "discard", NULL, "turret-review", "drop a box's changes" },
+	{ "log", NULL, "turret-record", "show what a box's commands did" },
+	{ "report", NULL, "turret-record", "write that and the diff as an HTML page" },
+	{ "ls", command_ls, NULL, "list the boxes" },
+	{ "rm", command_rm, NULL, "remove a box" },
 };
 
 static void print_help(FILE *stream)
@@ -36,9 +39,9 @@ static void print_help(FILE *stream)
 	      stream);
 }
 
-static no_return void execute_review(char **argv)
+static no_return void execute_helper(const char *name, char **argv)
 {
-	char *helper = helper_require("turret-review");
+	char *helper = helper_require(name);
 
 	argv[0] = "turret";
 	execv(helper, argv);
@@ -52,8 +55,8 @@ static int dispatch(char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(name, commands[i].name) != 0)
 			continue;
-		if (!commands[i].run)
-			execute_review(argv);
+		if (commands[i].helper)
+			execute_helper(commands[i].helper, argv);
 		return commands[i].run(argv + 2);
 	}
 	if (name[0] == '-')

@@ -17,6 +17,7 @@
 #include "host/cli/report.h"
 #include "host/lane/cache.h"
 #include "host/network/broker.h"
+#include "host/record/record.h"
 #include "host/run/diagnostics.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
@@ -81,6 +82,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	boot->store_fd = box->store_fd;
 	boot->lock_fd = box->fd;
 	boot->throwaway = box->throwaway;
+	record_prepare(box, boot);
 
 	run->signal_fd = signals_take(boot);
 	relay_prepare(boot);
@@ -93,6 +95,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
+	record_start(box, boot);
 }
 
 static void take_signal(struct run *run)
@@ -143,6 +146,10 @@ static bool take_message(struct run *run)
 	case MESSAGE_LINK_WANTED:
 		broker_link_wanted();
 		break;
+	case MESSAGE_TRAIL:
+		if (!record_drain())
+			run->broke_protocol = run->over = true;
+		break;
 	case MESSAGE_TERMINAL_WANTED:
 		if (!run->over)
 			relay_terminal_wanted();
@@ -160,6 +167,10 @@ static void answer_request(struct run *run)
 
 	if (!receive(run, run->request_fd, &request, &unwanted))
 		return;
+	if (request.type == MESSAGE_TRAIL && record_drain()) {
+		message_send(run->request_fd, request, -1);
+		return;
+	}
 	if (request.type != MESSAGE_OPEN_PROC) {
 		run->broke_protocol = run->over = true;
 		return;
@@ -206,12 +217,12 @@ static void serve_round(struct run *run)
 	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
 
 	broker_before_poll(fds + POLL_BROKER);
-	if (poll(fds, ARRAY_SIZE(fds), timeout) < 0) {
+	if (poll(fds, ARRAY_SIZE(fds), sooner(timeout, record_timeout())) < 0) {
 		if (errno != EINTR)
 			die("cannot wait for the box: %m");
 		return;
 	}
-	if (!broker_after_poll(fds + POLL_BROKER))
+	if (!broker_after_poll(fds + POLL_BROKER) || !record_tick())
 		run->broke_protocol = run->over = true;
 	relay_after_poll(fds + POLL_RELAY);
 	if (fds[POLL_DIAGNOSTICS].revents)
@@ -260,6 +271,13 @@ static int conclude(const struct run *run, const char *command, int sentry_statu
 	return EXIT_TURRET;
 }
 
+static const char *failure_of(const struct run *run)
+{
+	if (run->verdict.type == MESSAGE_EXEC_FAILED)
+		return "the command could not be started";
+	return run->verdict.type ? NULL : "the sentry ended before the command did";
+}
+
 int run_in_box(const struct box *box, struct boot *boot)
 {
 	struct run run = { 0 };
@@ -276,6 +294,9 @@ int run_in_box(const struct box *box, struct boot *boot)
 	while (run.diagnostics_fd >= 0)
 		show_diagnostics(&run);
 
+	/* Ahead of a wait for the output's reader, which the user may cut short. */
+	record_flush();
+
 	bool delivered = relay_finish();
 
 	broker_finish();
@@ -285,5 +306,8 @@ int run_in_box(const struct box *box, struct boot *boot)
 
 	int status = conclude(&run, boot->argv[0], sentry_status);
 
-	return status || delivered ? status : EXIT_TURRET;
+	if (!status && !delivered)
+		status = EXIT_TURRET;
+	record_finish(status, failure_of(&run));
+	return status;
 }

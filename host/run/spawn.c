@@ -106,6 +106,7 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 		boot->store_fd,
 		boot->lock_fd,
 		boot->lane_cache_fd,
+		boot->trail_fd,
 		boot->stdio[0].fd,
 		boot->stdio[1].fd,
 		boot->stdio[2].fd,

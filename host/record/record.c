@@ -1,0 +1,163 @@
+/* While events come, they are taken at every tick and whenever the ring is half full. After a tick
+ * without any, the sentry is asked to announce its next one, so an idle box wakes nobody. */
+#include "host/record/record.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "host/cli/report.h"
+#include "host/record/intake.h"
+
+#define TICK (50 * MILLISECOND)
+
+static struct trail_ring *ring;
+static struct writer writer;
+static struct intake intake = { .writer = &writer };
+static nanos began, next_tick = NEVER;
+static bool spoilt;
+
+void record_prepare(const struct box *box, struct boot *boot)
+{
+	boot->trail_fd = -1;
+	if (box->throwaway)
+		return;
+
+	int fd = memfd_create("turret-trail", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	/* Past `ulimit -f`, growing a file is to fail like any other write. */
+	sighandler_t before = signal(SIGXFSZ, SIG_IGN);
+	int error = fd < 0 || ftruncate(fd, sizeof(*ring)) ? errno : 0;
+
+	signal(SIGXFSZ, before);
+	if (error) {
+		notice("this run is not recorded: cannot make a buffer: %s", strerror(error));
+		close_scoped(&fd);
+		return;
+	}
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (ring == MAP_FAILED || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		die("cannot set up the record: %m");
+	ring->wake_at = TRAIL_RING_BYTES / 2;
+	intake.workspace = box->workspace;
+	intake.latest = began = monotonic_now();
+	boot->trail_fd = fd;
+}
+
+void record_start(const struct box *box, struct boot *boot)
+{
+	if (!ring)
+		return;
+	close(take_fd(&boot->trail_fd));
+	signal(SIGXFSZ, SIG_IGN);
+
+	int fd = openat(box->fd, RECORD_FILE, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+			0600);
+	scoped_text struct text args = { 0 };
+
+	if (fd < 0)
+		die("cannot open %s/" RECORD_FILE ": %m", shown(box->path));
+	writer_start(&writer, fd);
+	for (char **arg = boot->argv; *arg; arg++)
+		text_add(&args, *arg, strlen(*arg) + 1);
+	line_begin(&writer.lines, "run", writer.epoch + began);
+	line_number(&writer.lines, "version", RECORD_VERSION);
+	line_strings(&writer.lines, "args", args.bytes, args.length);
+	line_string(&writer.lines, "folder", boot->cwd);
+	if (box->workspace)
+		line_string(&writer.lines, "workspace", box->workspace);
+	line_end(&writer.lines);
+	writer_flush(&writer);
+	next_tick = began + TICK;
+}
+
+int record_timeout(void)
+{
+	if (next_tick == NEVER)
+		return -1;
+	return (int)(max(next_tick - monotonic_now() + MILLISECOND - 1, 0) / MILLISECOND);
+}
+
+static void wake_after(uint64_t bytes)
+{
+	__atomic_store_n(&ring->wake_at, intake.tail + bytes, __ATOMIC_SEQ_CST);
+}
+
+static void keep_ticking(void)
+{
+	if (next_tick == NEVER)
+		next_tick = monotonic_now() + TICK;
+}
+
+bool record_drain(void)
+{
+	if (!ring || spoilt)
+		return !spoilt;
+	spoilt = !intake_drain(&intake, ring);
+	wake_after(TRAIL_RING_BYTES / 2);
+	keep_ticking();
+	return !spoilt;
+}
+
+bool record_tick(void)
+{
+	if (next_tick == NEVER || monotonic_now() < next_tick)
+		return true;
+	next_tick = NEVER;
+	if (!writer_pending(&writer)) {
+		wake_after(1);
+		if (__atomic_load_n(&ring->head, __ATOMIC_SEQ_CST) == intake.tail)
+			return true;
+	}
+
+	bool sound = record_drain();
+
+	writer_flush(&writer);
+	return sound;
+}
+
+void record_flush(void)
+{
+	if (ring && record_drain())
+		writer_flush(&writer);
+}
+
+struct text *record_begin(enum share share, const char *event)
+{
+	/* The sentry's events come first, as they led to this one. A tick tells of bad ones. */
+	if (!ring || !record_drain())
+		return NULL;
+	return writer_begin(&writer, share, event, monotonic_now(), NULL);
+}
+
+void record_end(void)
+{
+	writer_end(&writer);
+}
+
+void record_finish(int status, const char *failure)
+{
+	if (!ring)
+		return;
+	if (!record_drain())
+		failure = "the sentry sent malformed events";
+
+	nanos now = monotonic_now();
+
+	writer_summarize(&writer);
+	line_begin(&writer.lines, "end", writer.epoch + now);
+	line_number(&writer.lines, "status", status);
+	line_seconds(&writer.lines, "duration", now - began);
+	if (failure)
+		line_string(&writer.lines, "failure", failure);
+	line_end(&writer.lines);
+	writer_flush(&writer);
+	if (writer.lost)
+		notice("the record lacks %ju of this run's events, which could not be written: %s",
+		       (uintmax_t)writer.lost, strerror(writer.error));
+	writer_free(&writer);
+	munmap(take(ring), sizeof(*ring));
+}

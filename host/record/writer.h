@@ -1,0 +1,67 @@
+/* host/record/writer.h - appends one run's lines to a record, and bounds how many.
+ *
+ * Each share of the record has an allowance of bytes, which refills slowly. Once that is spent its
+ * events are counted instead, in "flood" lines, and the other shares go on as before. */
+#pragma once
+
+#include "host/record/line.h"
+
+enum share {
+	SHARE_PROCESSES,
+	SHARE_WORKSPACE,
+	SHARE_OTHER_FILES,
+	SHARE_ATTEMPTS,
+	SHARE_CALLS,
+	SHARE_CONNECTIONS,
+	SHARE_REFUSALS,
+	SHARE_SECRETS,
+	SHARE_COUNT,
+};
+
+#define ALLOWANCE_BYTES	   (16 * MIB)
+#define ALLOWANCE_A_SECOND (4 * KIB)
+
+/* More than there are names of events, with those of files counted twice. */
+#define FLOODS_MAX 48
+
+struct flood {
+	const char *event;
+	enum share share;
+	uint64_t count;
+	struct text under; /* what the paths have in common */
+};
+
+/* Times here are CLOCK_MONOTONIC. */
+struct writer {
+	int fd;
+	struct text lines; /* not yet written */
+	nanos epoch;	   /* what makes such a time one since 1970 */
+	bool torn;	   /* the file does not end with a newline */
+	int error;	   /* why lines were lost */
+	uint64_t lost, lost_untold;
+
+	struct {
+		int64_t bytes;
+		nanos refilled;
+	} allowances[SHARE_COUNT];
+	enum share share; /* of the line in hand */
+	size_t line_start;
+	struct flood floods[FLOODS_MAX];
+	size_t flood_count;
+	nanos flood_since;
+};
+
+/* Takes over `fd`, which is open for reading and appending. */
+void writer_start(struct writer *writer, int fd);
+/* Begins a line, to which the caller adds before writer_end(). NULL if the event was counted as part
+ * of a flood. `event` must last; `path` may be NULL. */
+struct text *writer_begin(struct writer *writer, enum share share, const char *event, nanos time,
+			  const char *path);
+void writer_end(struct writer *writer);
+/* Whether writer_flush() has anything to do, now or later. */
+bool writer_pending(const struct writer *writer);
+/* Adds the counts of floods to the lines. */
+void writer_summarize(struct writer *writer);
+/* Writes the lines, and once a second those counts. */
+void writer_flush(struct writer *writer);
+void writer_free(struct writer *writer);
