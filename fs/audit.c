@@ -60,7 +60,7 @@ void audit_created(struct task *t, const struct path *path, const char *target)
 
 	struct inode *inode = path_inode(path);
 
-	inode->writer = task_pid(t);
+	inode->last_writer = task_pid(t);
 	emit(t, (struct trail_event){ .kind = TRAIL_CREATED, .first = (int)inode->attr.mode }, path,
 	     NULL, target);
 }
@@ -92,15 +92,15 @@ static bool is_wanted(const struct task *t, const struct path *path)
 
 void audit_changed(struct task *t, const struct path *path)
 {
-	if (!is_wanted(t, path) || path_inode(path)->writer == task_pid(t))
+	if (!is_wanted(t, path) || path_inode(path)->last_writer == task_pid(t))
 		return;
-	path_inode(path)->writer = task_pid(t);
+	path_inode(path)->last_writer = task_pid(t);
 	emit(t, (struct trail_event){ .kind = TRAIL_CHANGED }, path, NULL, NULL);
 }
 
 void audit_opened_for_writing(struct inode *inode)
 {
-	inode->writer = 0;
+	inode->last_writer = 0;
 }
 
 void audit_mapped(struct task *t, const struct path *path)
@@ -126,7 +126,7 @@ void audit_attributes(struct task *t, const struct path *path, const struct attr
 	const struct trail_event owner = { .kind = TRAIL_OWNER,
 					   .first = (int)now->uid,
 					   .second = now->gid };
-	bool is_writer = path_inode(path)->writer == task_pid(t);
+	bool is_writer = path_inode(path)->last_writer == task_pid(t);
 	mode_t gained = S_ISREG(now->mode) ? now->mode & ~before->mode : 0;
 
 	if ((gained & PROGRAM_BITS) || (!is_writer && now->mode != before->mode))

@@ -18,8 +18,10 @@ static void mark_dying(struct task *t)
 void process_leave_space(struct process *p)
 {
 	p->earlier_time = process_cpu_time(p);
-	if (p->space)
-		space_kill(take(p->space));
+	if (!p->space)
+		return;
+	usage_expect(p, p->space);
+	space_kill(take(p->space));
 }
 
 void process_kill(struct process *p, int status)
@@ -87,7 +89,7 @@ static struct process *find_reaper(const struct process *p)
 
 static void give_children_away(struct process *p)
 {
-	struct process *reaper = list_empty(&p->children) ? NULL : find_reaper(p);
+	struct process *reaper = find_reaper(p);
 
 	list_for_each(child, &p->children, struct process, sibling_link) {
 		bool has_news = list_linked(&child->news_link);
