@@ -14,3 +14,5 @@ libnetstack_a_SOURCES += netstack/datagram.c netstack/datagram.h
 libnetstack_a_SOURCES += netstack/udp.c netstack/udp.h netstack/udp_control.c
 libnetstack_a_SOURCES += netstack/dns.c netstack/dns.h netstack/dns_packet.c netstack/dns_packet.h
 libnetstack_a_SOURCES += netstack/names.c netstack/names.h netstack/uplink.c netstack/uplink.h
+libnetstack_a_SOURCES += netstack/netlink.c netstack/netlink.h netstack/netlink_route.c
+libnetstack_a_SOURCES += netstack/summary.c netstack/summary.h

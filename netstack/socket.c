@@ -7,6 +7,7 @@
 
 #include "fs/transfer.h"
 #include "netstack/inet.h"
+#include "netstack/netlink.h"
 #include "netstack/unix.h"
 
 /* Linux's net.core.wmem_default and rmem_default. */
@@ -210,6 +211,8 @@ int socket_create(struct task *t, int family, int type, int protocol, int flags,
 		err = unix_create(t, type, protocol, &socket);
 	else if (family == AF_INET || family == AF_INET6)
 		err = inet_create(t, family, type, protocol, &socket);
+	else if (family == AF_NETLINK)
+		err = netlink_create(t, type, protocol, &socket);
 	if (!err)
 		*file = socket_file_new(t, socket, flags);
 	return err;

@@ -129,6 +129,12 @@ static inline bool socket_switch(const struct socket *socket, int option)
 	return socket->switches >> option & 1;
 }
 
+/* 0 until it has been accepted. */
+static inline uint64_t socket_inode_number(const struct socket *socket)
+{
+	return socket->holder.file ? socket->holder.file->inode->attr.ino : 0;
+}
+
 /* The pending error as a negative errno, or 0. */
 static inline int socket_take_error(struct socket *socket)
 {

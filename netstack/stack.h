@@ -14,10 +14,12 @@ struct port_table {
 
 /* Lives as long as the box. */
 struct net_stack {
+	struct list unix_sockets; /* that are open */
 	struct map unix_names; /* the abstract ones */
 	unsigned next_autobind;
 	struct port_table tcp, udp;
 	struct map netlink_ports;
+	uint32_t spare_netlink_ports; /* handed out so far */
 	struct name_table names;
 	size_t lookups; /* DNS questions that wait for the host side */
 	struct uplink uplink;

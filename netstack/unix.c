@@ -2,6 +2,7 @@
 #include "netstack/unix.h"
 
 #include "base/alloc.h"
+#include "netstack/stack.h"
 
 /* Counts connections that wait to be accepted too, which have no file. */
 #define SOCKETS_MAX (1 << 19)
@@ -22,6 +23,7 @@ static struct unix_socket *unix_new(struct net_stack *stack, int type)
 	socket_init(&self->socket, &unix_ops, AF_UNIX, type);
 	self->stack = stack;
 	self->refs = 1;
+	list_append(&stack->unix_sockets, &self->link);
 	return self;
 }
 
@@ -244,6 +246,7 @@ static void close_one(struct unix_socket *self, bool reset)
 		shut(self->peer, true, true);
 	}
 	self->closed = true;
+	list_remove(&self->link);
 	set_peer(self, NULL);
 	unix_unbind(self);
 	unix_purge(self);

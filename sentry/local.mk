@@ -46,3 +46,4 @@ libsentry_a_SOURCES += sentry/jail.c
 libsentry_a_SOURCES += sentry/command.h
 libsentry_a_SOURCES += sentry/command.c
 libsentry_a_SOURCES += sentry/boot.c
+libsentry_a_SOURCES += sentry/proc/net.c

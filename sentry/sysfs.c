@@ -3,7 +3,7 @@
 
 #include "sentry/boot.h"
 #include "sentry/machine.h"
-#include "sentry/proc/tree.h"
+#include "sentry/proc/files.h"
 
 static int show_all_list(struct task *t, const struct subject *subject, struct text *out)
 {
@@ -93,6 +93,11 @@ static const struct tree_entry devices_entries[] = {
 	TREE_END,
 };
 
+static const struct tree_entry class_entries[] = {
+	TREE_FOLDER("net", sys_class_net),
+	TREE_END,
+};
+
 static const struct tree_entry fs_entries[] = {
 	TREE_FOLDER("cgroup", NULL),
 	TREE_END,
@@ -100,7 +105,7 @@ static const struct tree_entry fs_entries[] = {
 
 static const struct tree_entry root_entries[] = {
 	TREE_FOLDER("block", NULL),
-	TREE_FOLDER("class", NULL),
+	TREE_FOLDER("class", class_entries),
 	TREE_FOLDER("devices", devices_entries),
 	TREE_FOLDER("fs", fs_entries),
 	TREE_FOLDER("kernel", NULL),

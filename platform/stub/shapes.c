@@ -3,13 +3,14 @@
  * process_vm_writev, and that is also how it comes to see a bad pointer. */
 #include <asm/ioctls.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "platform/stub/stub.h"
 
 #define PATH_BYTES	 4096
 #define LEAST_READ_REACH (8 * KIB)
 
-enum shape_kind { NONE, STRING, FIXED, COUNTED, VECTOR, FRAME };
+enum shape_kind { NONE, STRING, FIXED, COUNTED, VECTOR, FRAME, SIZED, MESSAGE };
 enum direction { IN = 1, OUT = 2, BOTH = IN | OUT };
 
 struct shape {
@@ -23,6 +24,8 @@ struct shape {
 #define DATA(way, arg, size)		{ FIXED, way, arg, 0, size }
 #define ARRAY(way, arg, count, size)	{ COUNTED, way, arg, count, size }
 #define IOVEC(way)			{ VECTOR, way, 1, 2, 0 }
+#define RESULT(arg)			{ SIZED, OUT, arg, (arg) + 1, 0 }
+#define MSGHDR(way)			{ MESSAGE, way, 1, 0, 0 }
 
 enum { STAT = 144, STATX = 256, STATFS = 120, TIME = 16, SIGSET = 8, SIGINFO = 128, RUSAGE = 144 };
 
@@ -36,9 +39,19 @@ static const struct shape shapes[][4] = {
 	[__NR_writev]		= { IOVEC(IN) },
 	[__NR_pwritev]		= { IOVEC(IN) },
 	[__NR_getdents64]	= { ARRAY(OUT, 1, 2, 1) },
-	[__NR_sendto]		= { ARRAY(IN, 1, 2, 1), ARRAY(IN, 4, 5, 1) },
-	[__NR_recvfrom]		= { ARRAY(OUT, 1, 2, 1) },
+	[__NR_sendto]		= { ARRAY(IN, 4, 5, 1), ARRAY(IN, 1, 2, 1) },
+	[__NR_recvfrom]		= { RESULT(4), ARRAY(OUT, 1, 2, 1) },
+	[__NR_sendmsg]		= { MSGHDR(IN) },
+	[__NR_recvmsg]		= { MSGHDR(OUT) },
+	[__NR_bind]		= { ARRAY(IN, 1, 2, 1) },
 	[__NR_connect]		= { ARRAY(IN, 1, 2, 1) },
+	[__NR_accept]		= { RESULT(1) },
+	[__NR_accept4]		= { RESULT(1) },
+	[__NR_getsockname]	= { RESULT(1) },
+	[__NR_getpeername]	= { RESULT(1) },
+	[__NR_getsockopt]	= { RESULT(3) },
+	[__NR_setsockopt]	= { ARRAY(IN, 3, 4, 1) },
+	[__NR_sendfile]		= { DATA(BOTH, 2, 8) },
 	[__NR_pipe]		= { DATA(OUT, 0, 8) },
 	[__NR_pipe2]		= { DATA(OUT, 0, 8) },
 	[__NR_socketpair]	= { DATA(OUT, 3, 8) },
@@ -172,6 +185,30 @@ static void add_vector(struct packing *packing, uint64_t address, uint64_t count
 	}
 }
 
+/* A buffer whose size lies in memory too, where the call leaves the size that it needed. */
+static void add_result(struct packing *packing, uint64_t address, uint64_t size_at)
+{
+	const uint32_t *size =
+		address ? (const uint32_t *)add_window(packing, size_at, sizeof(*size), BOTH) : NULL;
+
+	if (size && *size)
+		add_window(packing, address, *size, OUT);
+}
+
+static void add_message(struct packing *packing, uint64_t address, int way)
+{
+	const struct msghdr *header =
+		(const struct msghdr *)add_window(packing, address, sizeof(*header), way | IN);
+
+	if (!header)
+		return;
+	if (header->msg_namelen)
+		add_window(packing, (uint64_t)header->msg_name, header->msg_namelen, way);
+	if (header->msg_controllen)
+		add_window(packing, (uint64_t)header->msg_control, header->msg_controllen, way);
+	add_vector(packing, (uint64_t)header->msg_iov, header->msg_iovlen, way);
+}
+
 static void add_shape(struct packing *packing, const struct shape *shape, const uint64_t *args)
 {
 	uint64_t address = args[shape->arg], count = (uint32_t)args[shape->count_arg];
@@ -184,6 +221,10 @@ static void add_shape(struct packing *packing, const struct shape *shape, const 
 		add_window(packing, address, count * shape->size, shape->direction);
 	else if (shape->kind == VECTOR)
 		add_vector(packing, address, count, shape->direction);
+	else if (shape->kind == SIZED)
+		add_result(packing, address, args[shape->count_arg]);
+	else if (shape->kind == MESSAGE)
+		add_message(packing, address, shape->direction);
 	else if (shape->kind == FRAME)
 		add_window(packing, packing->thread->regs.rsp, shape->size, IN);
 }
@@ -197,6 +238,10 @@ static struct shape command_shape(uint64_t number, uint32_t command)
 		return (struct shape)DATA(BOTH, 2, sizeof(struct flock));
 	if (number == __NR_ioctl && command == TCGETS)
 		return (struct shape)DATA(OUT, 2, 36);
+	if (number == __NR_ioctl && command == FIONBIO)
+		return (struct shape)DATA(IN, 2, sizeof(int));
+	if (number == __NR_ioctl && command == FIONREAD)
+		return (struct shape)DATA(OUT, 2, sizeof(int));
 	return (struct shape){ NONE };
 }
 

@@ -21,6 +21,9 @@ tree_show proc_show_mounts, proc_show_mountinfo;
 /* cpuinfo.c */
 tree_show proc_show_cpuinfo;
 
+/* net.c */
+extern const struct tree_entry proc_net[], proc_sysctl_net[], sys_class_net[];
+
 /* sysctl.c: /proc/sys. */
 extern const struct tree_entry proc_sysctl[];
 

@@ -160,6 +160,7 @@ static const struct tree_entry common_entries[] = {
 	{ "maps", S_IFREG | 0444, .guarded = true, .show = proc_show_maps },
 	TREE_FILE("mountinfo", proc_show_mountinfo),
 	TREE_FILE("mounts", proc_show_mounts),
+	TREE_FOLDER("net", proc_net),
 	{ "oom_score_adj", S_IFREG | 0644, .show = show_oom_score_adj,
 	  .store = store_oom_score_adj },
 	{ "root", S_IFLNK | 0777, .guarded = true, .target = root_target },

@@ -113,6 +113,7 @@ static const struct tree_entry root_entries[] = {
 	TREE_FILE("loadavg", show_loadavg),
 	TREE_FILE("meminfo", show_meminfo),
 	TREE_LINK("mounts", "self/mounts"),
+	TREE_LINK("net", "self/net"),
 	{ "self", S_IFLNK | 0777, .show = proc_show_self },
 	TREE_FILE("stat", show_stat),
 	TREE_FOLDER("sys", proc_sysctl),

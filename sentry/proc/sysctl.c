@@ -83,16 +83,6 @@ static const struct tree_entry fs_entries[] = {
 	TREE_END,
 };
 
-static const struct tree_entry net_core_entries[] = {
-	TREE_TEXT("somaxconn", "4096\n"),
-	TREE_END,
-};
-
-static const struct tree_entry net_entries[] = {
-	TREE_FOLDER("core", net_core_entries),
-	TREE_END,
-};
-
 /* Memory is the host's. These are Linux's defaults, not the host's settings. */
 static const struct tree_entry vm_entries[] = {
 	TREE_TEXT("max_map_count", "65530\n"),
@@ -104,7 +94,7 @@ static const struct tree_entry vm_entries[] = {
 const struct tree_entry proc_sysctl[] = {
 	TREE_FOLDER("fs", fs_entries),
 	TREE_FOLDER("kernel", kernel_entries),
-	TREE_FOLDER("net", net_entries),
+	TREE_FOLDER("net", proc_sysctl_net),
 	TREE_FOLDER("vm", vm_entries),
 	TREE_END,
 };

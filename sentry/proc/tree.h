@@ -10,7 +10,7 @@ struct tree_listing;
 struct subject {
 	struct process *process; /* NULL outside /proc/PID */
 	pid_t tid;		 /* 0 for the process as a whole */
-	int number;		 /* a descriptor's or a processor's */
+	int number;		 /* a descriptor's, a processor's or an interface's */
 };
 
 /* The subject's thread, or its process's oldest. NULL once that has ended. */
@@ -24,6 +24,8 @@ struct tree_entry {
 	const char *name;
 	mode_t mode;
 	bool guarded; /* only for a caller who may inspect the subject */
+
+	int number; /* if not 0, the subject's from here down */
 
 	const char *text; /* instead of `show` */
 	tree_show *show;
