@@ -10,6 +10,7 @@
  * Host syscalls: kill, tgkill, waitid, clock_gettime. */
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -76,6 +77,8 @@ void clone_settle(struct context *parent, long result)
 	child->reported_pid = result > 0 ? (pid_t)result : -1;
 	if (child->released && !child->may_exist)
 		context_free(child);
+	else if (child->released && child->reported_pid < 0)
+		context_doubt(child);
 }
 
 /* The parent's order has failed or will never be reported on, and no owner will hear of that. */
@@ -205,8 +208,10 @@ void context_release(struct context *context)
 	context->released = true;
 	if (space->dead || never_born) {
 		context_free(context);
-	} else if (context->cookie && context->reported_pid < 0 && space->leader != context) {
-		/* The host has refused this thread, says its parent. It keeps its slot in case. */
+	} else if (context->cookie && context->reported_pid < 0) {
+		if (space->leader == context)
+			space_kill(space);
+		context_doubt(context);
 	} else if (space->killed || !context->held) {
 		space_kill(space);
 	} else if (space->leader == context) {
@@ -259,15 +264,23 @@ void spaces_reap(void)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
+		struct rusage usage;
 
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG) || !info.si_pid)
+		if (syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG, &usage) || !info.si_pid)
 			return;
 
 		struct space *space = space_of(info.si_pid);
 
+		if (space && space->end_listener)
+			platform.client->space_ended(take(space->end_listener), usage.ru_maxrss);
 		if (space)
 			space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	}
+}
+
+size_t spaces_on_host(void)
+{
+	return spaces.count;
 }
 
 void space_kill(struct space *space)
@@ -275,6 +288,13 @@ void space_kill(struct space *space)
 	if (!space->killed && space->host_pid)
 		kill(space->host_pid, SIGKILL);
 	space->killed = true;
+}
+
+bool space_tell_end(struct space *space, void *listener)
+{
+	if (space->host_pid)
+		space->end_listener = listener;
+	return space->host_pid;
 }
 
 void platform_stop(void)
