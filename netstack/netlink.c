@@ -198,8 +198,8 @@ static void acknowledge(struct netlink_call *call, int error)
 {
 	bool quote = error && !call->socket->short_errors;
 
-	begin(call, NLMSG_ERROR, quote ? 0 : NLM_F_CAPPED, &(struct nlmsgerr){ error, call->request },
-	      sizeof(struct nlmsgerr));
+	begin(call, NLMSG_ERROR, quote ? 0 : NLM_F_CAPPED,
+	      &(struct nlmsgerr){ error, call->request }, sizeof(struct nlmsgerr));
 	if (quote)
 		extend(call, call->body, call->body_length);
 }
@@ -238,7 +238,8 @@ static void serve_all(struct netlink_socket *self, const char *bytes, size_t len
 		memcpy(&call.request, bytes + at, NLMSG_HDRLEN);
 		if (request->nlmsg_len < NLMSG_HDRLEN || request->nlmsg_len > length - at)
 			break;
-		if (self->socket.error || self->received.cost >= (size_t)self->socket.receive_buffer) {
+		if (self->socket.error ||
+		    self->received.cost >= (size_t)self->socket.receive_buffer) {
 			self->socket.error = ENOBUFS;
 			wake_up(&self->socket.waiters, POLLERR);
 			break;

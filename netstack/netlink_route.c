@@ -45,7 +45,8 @@ static void put_link(struct netlink_call *call, const struct interface *interfac
 	put_string(call, IFLA_QDISC, "noqueue");
 	netlink_put(call, IFLA_ADDRESS, interface->hardware, ETH_ALEN);
 	netlink_put(call, IFLA_BROADCAST, interface->hardware_broadcast, ETH_ALEN);
-	netlink_put(call, IFLA_STATS, &(struct rtnl_link_stats){ 0 }, sizeof(struct rtnl_link_stats));
+	netlink_put(call, IFLA_STATS, &(struct rtnl_link_stats){ 0 },
+		    sizeof(struct rtnl_link_stats));
 }
 
 static int get_links(struct netlink_call *call)
@@ -59,7 +60,8 @@ static int get_links(struct netlink_call *call)
 		return 0;
 	}
 	netlink_header(call, &asked, sizeof(asked));
-	if (asked.ifi_index <= 0 && !netlink_attribute(call, sizeof(asked), IFLA_IFNAME, name, IFNAMSIZ))
+	if (asked.ifi_index <= 0 &&
+	    !netlink_attribute(call, sizeof(asked), IFLA_IFNAME, name, IFNAMSIZ))
 		return -EINVAL;
 
 	const struct interface *interface =
@@ -71,13 +73,14 @@ static int get_links(struct netlink_call *call)
 	return 0;
 }
 
-static void put_own_address(struct netlink_call *call, const struct interface *interface, int family)
+static void put_own_address(struct netlink_call *call, const struct interface *interface,
+			    int family)
 {
 	const struct subnet *own = interface_subnet(interface, family);
-	const struct ifaddrmsg header = {
-		family, own->prefix, IFA_F_PERMANENT,
-		interface->flags & IFF_LOOPBACK ? RT_SCOPE_HOST : RT_SCOPE_UNIVERSE, interface->index
-	};
+	const struct ifaddrmsg header = { family, own->prefix, IFA_F_PERMANENT,
+					  interface->flags & IFF_LOOPBACK ? RT_SCOPE_HOST
+									  : RT_SCOPE_UNIVERSE,
+					  interface->index };
 	const struct ifa_cacheinfo lifetime = { .ifa_prefered = FOREVER, .ifa_valid = FOREVER };
 
 	netlink_begin(call, RTM_NEWADDR, &header, sizeof(header));
@@ -85,7 +88,8 @@ static void put_own_address(struct netlink_call *call, const struct interface *i
 	if (family == AF_INET) {
 		put_address(call, IFA_LOCAL, own->address);
 		if (interface->flags & IFF_BROADCAST)
-			put_address(call, IFA_BROADCAST, ip_from_v4(interface_broadcast(interface)));
+			put_address(call, IFA_BROADCAST,
+				    ip_from_v4(interface_broadcast(interface)));
 		put_string(call, IFA_LABEL, interface->name);
 	}
 	netlink_put_number(call, IFA_FLAGS, IFA_F_PERMANENT);
@@ -128,14 +132,18 @@ static void put_routes(struct netlink_call *call, const struct interface *interf
 	struct subnet own = *interface_subnet(interface, family);
 
 	if (!(interface->flags & IFF_LOOPBACK)) {
-		put_route(call, &(struct route){ { ip_any(family), 0 }, interface, RT_TABLE_MAIN,
-						 RTN_UNICAST, RT_SCOPE_UNIVERSE, true });
+		put_route(call, &(struct route){ { ip_any(family), 0 },
+						 interface,
+						 RT_TABLE_MAIN,
+						 RTN_UNICAST,
+						 RT_SCOPE_UNIVERSE,
+						 true });
 		put_route(call, &(struct route){ own, interface, RT_TABLE_MAIN, RTN_UNICAST,
 						 RT_SCOPE_LINK, false });
 		own.prefix = address_bits(family);
 	}
-	put_route(call,
-		  &(struct route){ own, interface, RT_TABLE_LOCAL, RTN_LOCAL, RT_SCOPE_HOST, false });
+	put_route(call, &(struct route){ own, interface, RT_TABLE_LOCAL, RTN_LOCAL, RT_SCOPE_HOST,
+					 false });
 }
 
 static int find_route(struct netlink_call *call)
@@ -149,8 +157,8 @@ static int find_route(struct netlink_call *call)
 	struct subnet to = { ip_any(asked.rtm_family), address_bits(asked.rtm_family) };
 	size_t size = to.prefix / 8;
 
-	netlink_attribute(call, sizeof(asked), RTA_DST, to.address.s6_addr + sizeof(to.address) - size,
-			  size);
+	netlink_attribute(call, sizeof(asked), RTA_DST,
+			  to.address.s6_addr + sizeof(to.address) - size, size);
 	if (ip_family(&to.address) != asked.rtm_family)
 		return -ENETUNREACH;
 

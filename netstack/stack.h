@@ -15,7 +15,7 @@ struct port_table {
 /* Lives as long as the box. */
 struct net_stack {
 	struct list unix_sockets; /* that are open */
-	struct map unix_names; /* the abstract ones */
+	struct map unix_names;	  /* the abstract ones */
 	unsigned next_autobind;
 	struct port_table tcp, udp;
 	struct map netlink_ports;

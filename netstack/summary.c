@@ -85,7 +85,8 @@ int netlink_diagnose(struct netlink_call *call)
 	list_for_each(self, &table->sockets, struct inet_socket, link) {
 		struct inet_summary summary = inet_summarize(self);
 
-		if (inet_is_listed(self, asked.sdiag_family) && asked.idiag_states >> summary.state & 1)
+		if (inet_is_listed(self, asked.sdiag_family) &&
+		    asked.idiag_states >> summary.state & 1)
 			put_socket(call, self, summary);
 	}
 	return 0;

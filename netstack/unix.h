@@ -20,7 +20,7 @@ struct unix_socket {
 	struct socket socket;
 	struct net_stack *stack;
 	struct list link; /* in stack->unix_sockets */
-	unsigned refs; /* one until it is closed, and one for each socket whose peer it is */
+	unsigned refs;	  /* one until it is closed, and one for each socket whose peer it is */
 	bool closed, reading_shut, writing_shut;
 	struct unix_socket *peer;
 

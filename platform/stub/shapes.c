@@ -189,7 +189,8 @@ static void add_vector(struct packing *packing, uint64_t address, uint64_t count
 static void add_result(struct packing *packing, uint64_t address, uint64_t size_at)
 {
 	const uint32_t *size =
-		address ? (const uint32_t *)add_window(packing, size_at, sizeof(*size), BOTH) : NULL;
+		address ? (const uint32_t *)add_window(packing, size_at, sizeof(*size), BOTH)
+			: NULL;
 
 	if (size && *size)
 		add_window(packing, address, *size, OUT);

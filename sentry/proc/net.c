@@ -25,10 +25,11 @@ static int show_sockets(const struct port_table *table, int family, struct text 
 	const int width = family == AF_INET ? 13 : 37;
 	int row = 0;
 
-	text_printf(out,
-		    "  sl  %-*s %-*s st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n",
-		    width, "local_address", width,
-		    family == AF_INET ? "rem_address" : "remote_address");
+	text_printf(
+		out,
+		"  sl  %-*s %-*s st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n",
+		width, "local_address", width,
+		family == AF_INET ? "rem_address" : "remote_address");
 	list_for_each(self, &table->sockets, struct inet_socket, link) {
 		if (!inet_is_listed(self, family))
 			continue;
@@ -67,9 +68,16 @@ static int show_udp6(struct task *t, const struct subject *subject, struct text 
 	return show_sockets(&t->net->udp, AF_INET6, out);
 }
 
+static const struct port_table no_sockets;
+
 static int show_raw(struct task *t, const struct subject *subject, struct text *out)
 {
-	return show_sockets(&(struct port_table){ .last_ephemeral = 0 }, AF_INET, out);
+	return show_sockets(&no_sockets, AF_INET, out);
+}
+
+static int show_raw6(struct task *t, const struct subject *subject, struct text *out)
+{
+	return show_sockets(&no_sockets, AF_INET6, out);
 }
 
 static void add_unix_name(struct text *out, const struct socket_address *address)
@@ -101,10 +109,11 @@ static int show_unix(struct task *t, const struct subject *subject, struct text 
 
 static int show_devices(struct task *t, const struct subject *subject, struct text *out)
 {
-	text_add_string(out,
-			"Inter-|   Receive                                                |  Transmit\n"
-			" face |bytes    packets errs drop fifo frame compressed multicast|"
-			"bytes    packets errs drop fifo colls carrier compressed\n");
+	text_add_string(
+		out,
+		"Inter-|   Receive                                                |  Transmit\n"
+		" face |bytes    packets errs drop fifo frame compressed multicast|"
+		"bytes    packets errs drop fifo colls carrier compressed\n");
 	for (size_t i = 0; i < INTERFACE_COUNT; i++)
 		text_printf(out,
 			    "%6s:       0       0    0    0    0     0          0         0"
@@ -116,8 +125,8 @@ static int show_devices(struct task *t, const struct subject *subject, struct te
 static void add_route(struct text *out, struct in6_addr to, struct in6_addr router, uint32_t mask)
 {
 	text_printf(out, "%s\t%08X\t%08X\t%04X\t0\t0\t0\t%08X\t0\t0\t0\n",
-		    interface_by_index(INTERFACE_OUTWARD)->name, to.s6_addr32[3], router.s6_addr32[3],
-		    RTF_UP | (mask ? 0 : RTF_GATEWAY), htonl(mask));
+		    interface_by_index(INTERFACE_OUTWARD)->name, to.s6_addr32[3],
+		    router.s6_addr32[3], RTF_UP | (mask ? 0 : RTF_GATEWAY), htonl(mask));
 }
 
 static int show_routes(struct task *t, const struct subject *subject, struct text *out)
@@ -170,13 +179,14 @@ static int show_v6_routes(struct task *t, const struct subject *subject, struct 
 }
 
 const struct tree_entry proc_net[] = {
-	TREE_TEXT("arp",
-		  "IP address       HW type     Flags       HW address            Mask     Device\n"),
+	TREE_TEXT(
+		"arp",
+		"IP address       HW type     Flags       HW address            Mask     Device\n"),
 	TREE_FILE("dev", show_devices),
 	TREE_FILE("if_inet6", show_v6_addresses),
 	TREE_FILE("ipv6_route", show_v6_routes),
 	TREE_FILE("raw", show_raw),
-	TREE_FILE("raw6", show_raw),
+	TREE_FILE("raw6", show_raw6),
 	TREE_FILE("route", show_routes),
 	TREE_FILE("tcp", show_tcp),
 	TREE_FILE("tcp6", show_tcp6),
@@ -271,21 +281,19 @@ static int show_type(struct task *t, const struct subject *subject, struct text 
 }
 
 static const struct tree_entry statistics_entries[] = {
-	TREE_TEXT("rx_bytes", "0\n"),	TREE_TEXT("rx_packets", "0\n"), TREE_TEXT("tx_bytes", "0\n"),
-	TREE_TEXT("tx_packets", "0\n"), TREE_END,
+	TREE_TEXT("rx_bytes", "0\n"),
+	TREE_TEXT("rx_packets", "0\n"),
+	TREE_TEXT("tx_bytes", "0\n"),
+	TREE_TEXT("tx_packets", "0\n"),
+	TREE_END,
 };
 
 static const struct tree_entry interface_entries[] = {
-	TREE_FILE("address", show_hardware),
-	TREE_TEXT("carrier", "1\n"),
-	TREE_FILE("flags", show_flags),
-	TREE_FILE("ifindex", show_index),
-	TREE_FILE("iflink", show_index),
-	TREE_FILE("mtu", show_mtu),
-	TREE_FILE("operstate", show_state),
-	TREE_FOLDER("statistics", statistics_entries),
-	TREE_FILE("type", show_type),
-	TREE_END,
+	TREE_FILE("address", show_hardware), TREE_TEXT("carrier", "1\n"),
+	TREE_FILE("flags", show_flags),	     TREE_FILE("ifindex", show_index),
+	TREE_FILE("iflink", show_index),     TREE_FILE("mtu", show_mtu),
+	TREE_FILE("operstate", show_state),  TREE_FOLDER("statistics", statistics_entries),
+	TREE_FILE("type", show_type),	     TREE_END,
 };
 
 const struct tree_entry sys_class_net[] = {

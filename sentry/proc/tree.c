@@ -162,6 +162,8 @@ static int node_lookup(struct task *t, struct inode *dir, const char *name, stru
 						 ?: find_entry(folder->entry->more_children, name);
 	struct subject subject = folder->subject;
 
+	if (entry && entry->number)
+		subject.number = entry->number;
 	if (subject_gone(&subject))
 		return -ENOENT;
 	if (!entry) {
