@@ -34,6 +34,16 @@ EXTRA_DIST += $(JOB_FILES)
 test_e2e_SOURCES += tests/e2e/programs.c
 test_e2e_SOURCES += tests/e2e/programs_round_trip.c
 
+SECRETS_FILES =
+SECRETS_FILES += tests/e2e/secrets/clients.py
+SECRETS_FILES += tests/e2e/secrets/search.py
+SECRETS_FILES += tests/e2e/secrets/site.py
+SECRETS_OBJECT = tests/e2e/secrets.$(OBJEXT)
+$(SECRETS_OBJECT): $(SECRETS_FILES)
+EXTRA_DIST += $(SECRETS_FILES)
+test_e2e_SOURCES += tests/e2e/secrets.c
+test_unit_SOURCES += tests/unit/secret_filter.c
+
 test_unit_SOURCES += tests/unit/harness.c
 test_unit_SOURCES += tests/unit/git_identity.c
 test_unit_SOURCES += tests/unit/host_run.c
@@ -97,3 +107,17 @@ test_syscalls_SOURCES += tests/syscalls/frame.c
 test_syscalls_SOURCES += tests/syscalls/thread.c
 test_syscalls_SOURCES += tests/syscalls/mapping.c
 test_e2e_SOURCES += tests/e2e/walls.c
+test_unit_SOURCES += tests/unit/broker.c
+test_unit_SOURCES += tests/unit/name_check.c
+test_unit_SOURCES += tests/unit/network_rules.c
+test_unit_SOURCES += tests/unit/presets.c
+
+# fixture.c has these assembled in.
+GATEWAY_FILES = tests/e2e/gateway/client.py tests/e2e/gateway/servers.py
+GATEWAY_FIXTURE = tests/e2e/gateway/fixture.$(OBJEXT)
+$(GATEWAY_FIXTURE): $(GATEWAY_FILES)
+EXTRA_DIST += $(GATEWAY_FILES)
+test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
+test_e2e_SOURCES += tests/e2e/gateway.c
+test_e2e_SOURCES += tests/e2e/gateway_packages.c
+test_e2e_SOURCES += tests/e2e/gateway_streams.c
