@@ -50,6 +50,9 @@ enum link_type {
 
 	/* From the gateway to the host side only. */
 	LINK_FINISHED, /* the connection is gone, after `sent` and `received` bytes */
+	LINK_REFUSED,	  /* something on a connection to `to`, for the reason in `words` */
+	LINK_SECRET_USED, /* the one named in `words` was put into a request to `to` */
+	LINK_NOTES_LOST,  /* `sent` messages of the last two types found no room */
 };
 
 /* Where a connection goes. */
@@ -65,6 +68,7 @@ struct link_message {
 	uint64_t id;   /* of a question or a connection */
 	uint64_t sent, received;
 	struct target to;
+	char words[LINK_NAME_BYTES];
 };
 
 /* One end of a link, with the messages that did not fit yet. Its user bounds `waiting`. */

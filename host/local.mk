@@ -18,6 +18,7 @@ libhost_a_SOURCES += host/policy/toolchains.c host/policy/toolchains.h
 libhost_a_SOURCES += host/policy/view.c host/policy/view.h
 libhost_a_SOURCES += host/record/intake.c host/record/intake.h
 libhost_a_SOURCES += host/record/line.c host/record/line.h
+libhost_a_SOURCES += host/record/network.c host/record/network.h
 libhost_a_SOURCES += host/record/record.c host/record/record.h
 libhost_a_SOURCES += host/record/writer.c host/record/writer.h
 libhost_a_SOURCES += host/run/diagnostics.c host/run/diagnostics.h

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "host/gateway/dial.h"
 #include "host/gateway/name_check.h"
+#include "host/gateway/notes.h"
 #include "host/gateway/pump.h"
 #include "host/gateway/secrets/secrets.h"
 
@@ -58,6 +59,11 @@ static void pump_ended(struct pump *pump, int error)
 	tell(container_of(pump, struct connection, pump), LINK_ENDED, error, -1);
 }
 
+static void pump_objected(struct pump *pump, const char *words)
+{
+	note_send(LINK_REFUSED, &container_of(pump, struct connection, pump)->target, words);
+}
+
 static void pump_finished(struct pump *pump)
 {
 	finish(container_of(pump, struct connection, pump));
@@ -95,6 +101,7 @@ static void connected(void *owner, int fd, const struct proxy *proxy)
 	}
 	tell(connection, incoming ? LINK_INCOMING : LINK_CONNECTED, 0, ends[1]);
 	connection->pump.ended = pump_ended;
+	connection->pump.objected = pump_objected;
 	connection->pump.finished = pump_finished;
 	pump_start(&connection->pump, ends[0], fd, choose_filter(connection, proxy));
 }

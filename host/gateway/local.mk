@@ -20,6 +20,7 @@ libgateway_a_SOURCES += host/gateway/engine_epoll.c host/gateway/engine_uring.c
 libgateway_a_SOURCES += host/gateway/hello.c host/gateway/hello.h
 libgateway_a_SOURCES += host/gateway/jail.c host/gateway/jail.h
 libgateway_a_SOURCES += host/gateway/name_check.c host/gateway/name_check.h
+libgateway_a_SOURCES += host/gateway/notes.c host/gateway/notes.h
 libgateway_a_SOURCES += host/gateway/proxy.c host/gateway/proxy.h
 libgateway_a_SOURCES += host/gateway/pump.c host/gateway/pump.h
 libgateway_a_SOURCES += host/gateway/requests.c host/gateway/requests.h

@@ -11,6 +11,7 @@
 #include "host/gateway/connection.h"
 #include "host/gateway/engine.h"
 #include "host/gateway/jail.h"
+#include "host/gateway/notes.h"
 #include "host/gateway/proxy.h"
 #include "host/gateway/resolver.h"
 #include "host/gateway/secrets/secrets.h"
@@ -43,6 +44,7 @@ static void take_messages(struct op *op, ssize_t events)
 static void flush_messages(struct op *op, ssize_t events)
 {
 	link_flush(&host);
+	notes_catch_up();
 }
 
 static void prepare_process(void)
@@ -75,11 +77,12 @@ int main(int argc, char **argv)
 	resolver_start();
 	proxies_start(&network);
 	connections_start(&network, &host);
+	notes_start(&host);
 	secrets_start(&network);
 	gateway_jail();
 
 	op_poll(&readable, host.fd, POLLIN);
-	while (!box_ended || connection_count()) {
+	while (!box_ended || connection_count() || host.waiting) {
 		if (host.waiting && !writable.active)
 			op_poll(&writable, host.fd, POLLOUT);
 		engine_round();

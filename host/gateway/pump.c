@@ -45,8 +45,10 @@ static void pass_on(struct side *from, struct text *piece)
 
 		if (feed(filter, text_string(piece), piece->length))
 			pump->error = ECONNRESET;
-		if (filter->notice.length)
+		if (filter->notice.length) {
 			notice("%s", shown(filter->notice.bytes));
+			pump->objected(pump, filter->notice.bytes);
+		}
 		text_free(&filter->notice);
 	}
 }

@@ -30,6 +30,8 @@ struct side {
 struct pump {
 	/* The box has been sent all that it will be, as for LINK_ENDED. */
 	void (*ended)(struct pump *pump, int error);
+	/* The filter has had a notice for the user. */
+	void (*objected)(struct pump *pump, const char *words);
 	/* Both descriptors are closed, and the pump may be freed. */
 	void (*finished)(struct pump *pump);
 

@@ -10,6 +10,7 @@
 #include "host/network/hints.h"
 #include "host/network/launch.h"
 #include "host/network/publish.h"
+#include "host/record/network.h"
 
 /* With this many messages waiting for a peer, nothing is read that could add to them. */
 #define WAITING_MAX	 128
@@ -22,6 +23,8 @@ struct connection {
 	struct map_link by_id;
 	uint64_t id;
 	bool answered; /* the sentry has had its LINK_CONNECTED or LINK_INCOMING */
+	bool made;
+	struct recorded_connection recorded;
 };
 
 static const struct network *policy;
@@ -73,8 +76,13 @@ static struct connection *find_connection(uint64_t id)
 	return map_find(&connections, hash_number(id), struct connection, by_id);
 }
 
-static void forget(struct connection *connection)
+/* `last` is its LINK_FINISHED, if it has had one. */
+static void forget(struct connection *connection, const struct link_message *last)
 {
+	if (connection->made)
+		record_close(&connection->recorded, last);
+	else if (!connection->answered)
+		record_connect(&connection->recorded, ECANCELED);
 	map_remove(&connections, &connection->by_id);
 	free(connection);
 }
@@ -82,6 +90,8 @@ static void forget(struct connection *connection)
 /* Takes over `fd`. Returns 0 or an errno. */
 static int hand_to_gateway(const struct link_message *request, int fd)
 {
+	struct recorded_connection recorded = { .to = request->to,
+						.incoming = request->id & LINK_ID_INCOMING };
 	int error = connections.count >= LINK_CONNECTIONS_MAX ? ENOBUFS : 0;
 
 	if (error)
@@ -89,6 +99,7 @@ static int hand_to_gateway(const struct link_message *request, int fd)
 	else if (!gateway.pid && !gateway_launch(&gateway, policy))
 		error = ENETDOWN;
 	if (error) {
+		record_connect(&recorded, error);
 		close_scoped(&fd);
 		return error;
 	}
@@ -96,6 +107,7 @@ static int hand_to_gateway(const struct link_message *request, int fd)
 	struct connection *connection = alloc(struct connection);
 
 	connection->id = request->id;
+	connection->recorded = recorded;
 	map_insert(&connections, &connection->by_id, hash_number(connection->id));
 	link_send(&gateway.link, request, fd);
 	return 0;
@@ -104,16 +116,27 @@ static int hand_to_gateway(const struct link_message *request, int fd)
 /* Makes `to` the one spelling of what the sentry asked for. */
 static bool admit(const struct target *asked, struct target *to)
 {
+	static const char *const reasons[] = {
+		[VERDICT_UNLISTED] = "no rule allows it",
+		[VERDICT_DENIED] = "a rule denies it",
+		[VERDICT_NOT_PUBLIC] = "the address is not public",
+	};
+	const char *protocol = asked->port ? "tcp" : "dns";
+
 	*to = (struct target){ .port = asked->port };
-	if (!asked->name[0])
+	if (!asked->name[0]) {
 		to->address = asked->address;
-	else if (!name_normalize(asked->name, to->name))
+	} else if (!name_normalize(asked->name, to->name)) {
+		record_refusal(asked, protocol, "it is no host name");
 		return false;
+	}
 
 	enum verdict verdict = network_judge(policy, to);
 
-	if (verdict != VERDICT_ALLOWED)
+	if (verdict != VERDICT_ALLOWED) {
 		hint_refusal(to, verdict);
+		record_refusal(to, protocol, reasons[verdict]);
+	}
 	return verdict == VERDICT_ALLOWED;
 }
 
@@ -147,6 +170,7 @@ static bool take_request(struct link_message *request)
 		return true;
 	case LINK_DATAGRAM:
 		hint("refused UDP to %s: only TCP leaves a box", target_format(&request->to).text);
+		record_refusal(&request->to, "udp", "only TCP leaves a box");
 		return true;
 	default:
 		return false;
@@ -168,9 +192,37 @@ static int serve_sentry(void)
 	return error || take_request(&request) ? error : -EPROTO;
 }
 
+/* Keeps the books. Returns whether the message is one for the sentry. */
+static bool take_answer(struct link_message *message)
+{
+	struct connection *connection = find_connection(message->id);
+
+	if (record_note(message) || !connection)
+		return false;
+	if (message->type == LINK_FINISHED) {
+		forget(connection, message);
+		return false;
+	}
+	if (message->type == LINK_ENDED)
+		connection->recorded.error = message->error;
+	else if (message->error == EACCES)
+		record_refusal(&connection->recorded.to, "tcp",
+			       "its address is not allowed, or the proxy refused");
+	else
+		record_connect(&connection->recorded, message->error);
+	connection->made |= !message->error;
+	connection->answered = true;
+	return true;
+}
+
+static void take_last_answer(struct link_message *message)
+{
+	take_answer(message);
+}
+
 static void lose_gateway(void)
 {
-	int status = gateway_end(&gateway);
+	int status = gateway_end(&gateway, take_last_answer);
 
 	if (WIFSIGNALED(status))
 		hint("the gateway was killed by signal %d (%s), so the box's connections were reset",
@@ -183,7 +235,7 @@ static void lose_gateway(void)
 			answer(LINK_ENDED, connection->id, ECONNRESET);
 		else if (!(connection->id & LINK_ID_INCOMING))
 			answer(LINK_CONNECTED, connection->id, ENETDOWN);
-		forget(connection);
+		forget(connection, NULL);
 	}
 }
 
@@ -198,15 +250,8 @@ static bool serve_gateway(void)
 		lose_gateway();
 	if (error)
 		return false;
-
-	struct connection *connection = find_connection(message.id);
-
-	if (connection && message.type == LINK_FINISHED) {
-		forget(connection);
-	} else if (connection) {
-		connection->answered = true;
+	if (take_answer(&message))
 		link_send(&sentry, &message, take_fd(&fd));
-	}
 	return true;
 }
 
@@ -216,6 +261,7 @@ static void accept_client(void)
 	struct link_message client = { .type = LINK_INCOMING, .id = LINK_ID_INCOMING | ++count };
 	int fd = publish_accept(listeners, &client.to.port);
 
+	address_parse("127.0.0.1", &client.to.address);
 	if (fd >= 0)
 		hand_to_gateway(&client, fd);
 }
@@ -267,9 +313,13 @@ void broker_finish(void)
 			link_close(&sentry);
 		else if (request.type != LINK_CONNECT)
 			take_request(&request);
+		else if (request.to.port)
+			admit(&request.to, &(struct target){ 0 });
 	}
 	if (gateway.pid) {
 		link_flush(&gateway.link);
-		gateway_end(&gateway);
+		gateway_end(&gateway, take_last_answer);
 	}
+	map_for_each(connection, &connections, struct connection, by_id)
+		forget(connection, NULL);
 }

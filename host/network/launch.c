@@ -82,24 +82,43 @@ void gateway_show_diagnostics(struct gateway *gateway)
 		close(take_fd(&gateway->diagnostics_fd));
 }
 
-int gateway_end(struct gateway *gateway)
+static void drain_link(struct gateway *gateway, void (*take_last)(struct link_message *message))
+{
+	for (struct link_message message; gateway->link.fd >= 0;) {
+		scoped_fd int unwanted = -1;
+		int error = link_receive(&gateway->link, &message, &unwanted);
+
+		if (error == -EAGAIN)
+			return;
+		if (error)
+			link_close(&gateway->link);
+		else
+			take_last(&message);
+	}
+}
+
+int gateway_end(struct gateway *gateway, void (*take_last)(struct link_message *message))
 {
 	nanos deadline = monotonic_now() + LAST_BYTES_TIME;
 	int status = 0;
 
-	link_close(&gateway->link);
+	shutdown(gateway->link.fd, SHUT_WR);
 	while (gateway->diagnostics_fd >= 0) {
-		struct pollfd diagnostics = { gateway->diagnostics_fd, POLLIN, 0 };
+		struct pollfd fds[] = { { gateway->diagnostics_fd, POLLIN, 0 },
+					{ gateway->link.fd, POLLIN, 0 } };
 		nanos left = deadline - monotonic_now();
 
-		if (left <= 0 || !poll(&diagnostics, 1, (int)(left / MILLISECOND))) {
+		if (left <= 0 || !poll(fds, ARRAY_SIZE(fds), (int)(left / MILLISECOND))) {
 			hint("a server did not take the box's last bytes within %ld seconds",
 			     LAST_BYTES_TIME / SECOND);
 			close(take_fd(&gateway->diagnostics_fd));
-		} else if (diagnostics.revents) {
+		} else if (fds[0].revents) {
 			gateway_show_diagnostics(gateway);
 		}
+		drain_link(gateway, take_last);
 	}
+	drain_link(gateway, take_last);
+	link_close(&gateway->link);
 	kill(gateway->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(gateway->pid, &status, 0));
 	gateway->pid = 0;

@@ -21,6 +21,6 @@ must_check int link_make_pair(int ends[2]);
 must_check bool gateway_launch(struct gateway *gateway, const struct network *network);
 /* Call when `diagnostics_fd` is ready. Closes it at its end. */
 void gateway_show_diagnostics(struct gateway *gateway);
-/* Closes the link, lets the gateway deliver the box's last bytes for a few seconds, and reaps it.
- * Returns its wait status. */
-int gateway_end(struct gateway *gateway);
+/* Ends the link, lets the gateway deliver the box's last bytes for a few seconds, and reaps it.
+ * `take_last` gets the messages that it sends meanwhile. Returns its wait status. */
+int gateway_end(struct gateway *gateway, void (*take_last)(struct link_message *message));

@@ -258,7 +258,7 @@ static void on_refused(struct run *run, const json_t *event)
 
 	text_add_string(&subject, !strcmp(protocol, "dns")   ? "lookup of "
 				  : !strcmp(protocol, "udp") ? "datagram to "
-							     : "connection to ");
+							     : "traffic to ");
 	phrase_target(&subject, event);
 	note(run, TOPIC_REFUSED, subject.bytes, reason);
 	add_event_moment(run, LANE_TROUBLE, event);
@@ -313,7 +313,7 @@ static void on_end(struct run *run, const json_t *event)
 
 static const struct {
 	const char *name;
-	void (*take)(struct run *run, const json_t *event);
+	void (*handle)(struct run *run, const json_t *event);
 } handlers[] = {
 	{ "created", on_file },	      { "removed", on_file },	  { "changed", on_file },
 	{ "fork", on_fork },	      { "exec", on_exec },	  { "exit", on_exit_event },
@@ -355,7 +355,7 @@ void story_read(struct story *story, const struct box *box)
 		run->end = max(run->end, field_number(event, "time"));
 		for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
 			if (!strcmp(name, handlers[i].name)) {
-				handlers[i].take(run, event);
+				handlers[i].handle(run, event);
 				break;
 			}
 		}

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/base64.h"
+#include "host/gateway/notes.h"
 #include "host/gateway/secrets/path.h"
 
 #define BASIC "Basic "
@@ -158,6 +159,7 @@ static bool swap(const struct scope *scope, const enum outcome *outcomes, char *
 				string_format("%.*s%s%s", (int)(found - old), old, secret->value,
 					      found + strlen(secret->placeholder));
 			swapped = true;
+			note_send(LINK_SECRET_USED, scope->server, secret->name);
 		}
 	}
 	return swapped;
