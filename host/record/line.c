@@ -61,17 +61,19 @@ static size_t add_unusual(struct text *out, const uint8_t *at)
 	uint32_t code = *at;
 	size_t length = code < 0x80 ? 1 : utf8_decode(at, strnlen((const char *)at, 4), &code);
 
+	if (!length || code == BYTE_MARK_CODE) {
+		text_printf(out, BYTE_MARK "%02x", *at);
+		return 1;
+	}
 	if (code == '"' || code == '\\')
 		text_printf(out, "\\%c", (char)code);
 	else if (code == '\n')
 		add_literal(out, "\\n");
-	else if (!length || code == BYTE_MARK_CODE)
-		text_printf(out, BYTE_MARK "%02x", *at);
 	else if (character_unseen(code))
 		text_printf(out, "\\u%04x", code);
 	else
 		text_add(out, at, length);
-	return !length || code == BYTE_MARK_CODE ? 1 : length;
+	return length;
 }
 
 static bool is_plain(uint8_t byte)

@@ -33,11 +33,8 @@ void record_prepare(const struct box *box, struct boot *boot)
 	int error = fd < 0 || ftruncate(fd, sizeof(*ring)) ? errno : 0;
 
 	signal(SIGXFSZ, before);
-	if (error) {
-		notice("this run is not recorded: cannot make a buffer: %s", strerror(error));
-		close_scoped(&fd);
-		return;
-	}
+	if (error)
+		die("cannot set up the record: %s; check `ulimit -n` and `ulimit -f`", strerror(error));
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		die("cannot set up the record: %m");

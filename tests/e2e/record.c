@@ -168,13 +168,13 @@ TEST(a_torn_line_spoils_only_itself)
 	ck_assert_contains(shell_ok("turret log"), "true  [cut off]\n");
 	shell_ok(RUN "true again");
 	ck_assert_recorded("end", "end 0\n");
-	ck_assert_str_eq(shell("turret log").err, "turret: skipped 1 damaged line of the record\n");
+	ck_assert_str_eq(shell("turret log --json").err, "turret: skipped 1 damaged line of the record\n");
 }
 
 TEST(a_record_that_cannot_grow_is_reported)
 {
-	shell_ok(RUN "true; yes '{\"event\":\"later\"}' | head -n 120000 | tee -a " RECORD_PATH " | wc");
-	ck_assert_contains(shell_fails(0, "ulimit -f 2048; " RUN "true"),
+	shell_ok(RUN "true; truncate -s 9G " RECORD_PATH);
+	ck_assert_contains(shell_fails(0, "ulimit -f 8000000; " RUN "true"),
 			   "of this run's events, which could not be written: File too large\n");
 }
 

@@ -1,6 +1,7 @@
 /* The test plays a sentry, at times a fallen one, to the host side's intake. */
 #include <fcntl.h>
 #include <jansson.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
