@@ -14,6 +14,7 @@ enum message_type {
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
 	MESSAGE_SECRET_MET,	 /* descriptor: a memfd with the path of a hidden or masked file */
+	MESSAGE_TRAIL,		 /* see base/trail.h; as a request, it is echoed once there is room */
 
 	/* From the host side. */
 	MESSAGE_SIGNAL,	     /* value[0]: a signal that Turret got, for the command */
