@@ -31,5 +31,7 @@ void audit_attributes(struct task *t, const struct path *path, const struct attr
 
 /* Learns the hidden paths and the home. `boot` must last. */
 void audit_start(const struct boot *boot);
+/* Learns of one more, which the overlay has met. */
+void audit_learn_hidden(const char *path);
 /* A lookup has failed in `folder`, and `rest` is what was left of its path. */
 void audit_missed(struct task *t, const struct path *folder, const char *rest);

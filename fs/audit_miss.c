@@ -113,6 +113,12 @@ static const struct watched_path *find_watched(const char *path)
 	return NULL;
 }
 
+void audit_learn_hidden(const char *path)
+{
+	if (trail && !find_watched(path))
+		watch(alloc(struct watched_path), string_copy(path), TRAIL_HIDDEN);
+}
+
 static const char *below(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);

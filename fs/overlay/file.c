@@ -263,6 +263,8 @@ int overlay_open(struct task *t, struct inode *vfs, struct file *file)
 
 	if (err)
 		return err;
+	if (inode->lower)
+		lower_audit_open(t, inode->lower);
 	if (!inode->opens++ && inode->lower)
 		lower_opened(inode->lower);
 	file->ops = &overlay_file_ops;

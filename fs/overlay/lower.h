@@ -109,6 +109,8 @@ bool lower_minds(const struct lower *folder, const char *name);
 enum screening lower_screen_name(struct lower *folder, const char *name, const struct stat *status);
 /* Takes over the host's `fd` of a regular file, and returns what to read in its place. */
 int lower_screen_content(struct lower *lower, int fd);
+/* Notes in the record that `t` has opened the file, if it is masked. */
+void lower_audit_open(struct task *t, const struct lower *lower);
 
 /* Brings the listing up to date. lower_next() then steps through it, from `*position` = 0. */
 must_check int lower_list(struct lower *folder);

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "fs/audit.h"
 #include "fs/overlay/lower.h"
 
 #define SCREENED (VIEW_WORKSPACE | VIEW_SCREENED)
@@ -49,6 +50,8 @@ enum screening lower_screen_name(struct lower *folder, const char *name, const s
 	struct suspect file = { path, status, lower_fd(folder), !(folder->flags & SCREENED) };
 	enum screening verdict = screen_lookup(&folder->layer->screen, &file);
 
+	if (verdict == SCREEN_HIDDEN)
+		audit_learn_hidden(path);
 	if (verdict != SCREEN_SHOWN)
 		screen_report(folder->layer, path, folder->flags);
 	return verdict;
@@ -74,7 +77,19 @@ int lower_screen_content(struct lower *lower, int fd)
 	close(fd);
 	lower->is_copy = copy >= 0;
 	lower->map_id = 0;
-	if (copy >= 0 && changed)
-		screen_report(lower->layer, path, lower->flags);
+	if (copy < 0 || !changed)
+		return copy;
+	screen_report(lower->layer, path, lower->flags);
+	/* It passed for plain when it was opened, and its reader is not known here. */
+	if (!lower->masked)
+		trail_attempt(0, TRAIL_MASKED, path);
 	return copy;
+}
+
+void lower_audit_open(struct task *t, const struct lower *lower)
+{
+	scoped_free char *path = trail && lower->masked ? lower_path(lower) : NULL;
+
+	if (path)
+		trail_attempt(task_pid(t), TRAIL_MASKED, path);
 }

@@ -1,4 +1,5 @@
 /* Secrets in the workspace. Every made-up one has SECRET in it. */
+#include "tests/e2e/record.h"
 #include "tests/e2e/review.h"
 
 #define SECRET "madeup"
@@ -47,6 +48,13 @@ TEST(secrets_are_absent_and_one_line_says_so)
 			 "turret: hidden or masked in the box: .env, app/.env.production, "
 			 "app/.npmrc, app/deep/server.pem; --show PATH lets one in\n");
 	assert_box_finds_none("");
+}
+
+TEST(attempts_are_recorded_but_listings_are_not)
+{
+	write_secrets();
+	in_box("ls -R; /bin/cat .env app/.npmrc || true");
+	ck_assert_recorded("hidden masked", "hidden 4 W/.env\nmasked 4 W/app/.npmrc\n");
 }
 
 TEST(a_key_is_known_by_its_content)
