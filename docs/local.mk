@@ -10,3 +10,4 @@ dist_doc_DATA += docs/machine.md
 dist_doc_DATA += docs/rewriting.md
 dist_doc_DATA += README.md docs/architecture.md
 dist_pkgdata_DATA = docs/policy.schema.json
+dist_doc_DATA += docs/policy.md docs/threat-model.md
