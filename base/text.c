@@ -70,7 +70,7 @@ static bool is_unseen(uint32_t code)
 {
 	return code <= 0x9f || code == 0x61c || (code >= 0x200b && code <= 0x200f) ||
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069) ||
-	       code == 0xfeff;
+	       code == 0xfeff || (code >= 0xe0000 && code <= 0xe007f);
 }
 
 static void add_escape(struct text *text, uint8_t byte)
@@ -117,4 +117,37 @@ char *string_visible(const char *string)
 
 	text_add_visible(&text, string, strlen(string));
 	return text.bytes;
+}
+
+bool text_is_binary(const struct text *text)
+{
+	return memchr(text_string(text), 0, min(text->length, (size_t)8000));
+}
+
+static size_t count_unseen_up_to(const struct text *text, uint32_t highest)
+{
+	const uint8_t *start = (const uint8_t *)text_string(text);
+	size_t count = 0;
+
+	for (size_t i = 0; i < text->length; i++) {
+		uint32_t code = start[i];
+
+		if (code >= 0x80 && decode_utf8(start + i, text->length - i, &code))
+			count += code <= highest && is_unseen(code) && (i || code != 0xfeff);
+		else if (start[i] == '\r')
+			count += start[i + 1] != '\n';
+		else if (start[i] < ' ')
+			count += code != '\t' && code != '\n' && code != '\f';
+	}
+	return count;
+}
+
+size_t text_count_controls(const struct text *text)
+{
+	return count_unseen_up_to(text, 0x9f);
+}
+
+size_t text_count_unseen(const struct text *text)
+{
+	return count_unseen_up_to(text, UINT32_MAX);
 }

@@ -25,3 +25,11 @@ static inline const char *text_string(const struct text *text)
 
 /* `string` as text_add_visible() shows it. The caller frees the result. */
 char *string_visible(const char *string);
+
+/* As git tells it: by a NUL near the start. */
+bool text_is_binary(const struct text *text);
+/* How many of its characters are commands to a terminal. Tabs, form feeds and line ends, with or
+ * without a carriage return, are not. */
+size_t text_count_controls(const struct text *text);
+/* Those, and the invisible and bidirectional ones but for a byte order mark at the start. */
+size_t text_count_unseen(const struct text *text);

@@ -61,6 +61,7 @@ test_e2e_SOURCES += tests/e2e/terminal.c
 test_unit_SOURCES += tests/unit/changes.c
 test_unit_SOURCES += tests/unit/held_paths.c
 test_e2e_SOURCES += tests/e2e/apply.c tests/e2e/review.h
+test_e2e_SOURCES += tests/e2e/apply_random.c tests/e2e/holds.c tests/e2e/undo.c
 test_e2e_SOURCES += tests/e2e/diff.c
 test_e2e_SOURCES += tests/e2e/stale.c
 test_syscalls_SOURCES += tests/syscalls/descriptors.c

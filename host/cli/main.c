@@ -15,6 +15,7 @@ static const struct command {
 	{ "run", command_run, "run a command in a box" },
 	{ "diff", NULL, "print a box's changes to the workspace as a patch" },
 	{ "apply", NULL, "write a box's changes to the workspace" },
+	{ "undo", NULL, "take back the last apply" },
 	{ "discard", NULL, "drop a box's changes" },
 	{ "ls", command_ls, "list the boxes" },
 	{ "rm", command_rm, "remove a box" },

@@ -1,28 +1,28 @@
 /* host/review/apply.c - `turret apply`.
  *
- * First the store is made independent of the host, then the host is written, and only then do
- * copies leave the store, with a sync after each step. So wherever an apply stops, the box has all
- * that the host lacks, and the next one finds what was written to be no longer a change. */
-#include <errno.h>
+ * First the store is made independent of the host, then what will be overwritten is saved, then the
+ * host is written, and only then do copies leave the store, with a sync after each step. So wherever
+ * an apply stops, the box has all that the host lacks, and the next one finds what was written to
+ * be no longer a change. */
 #include <string.h>
-#include <sys/file.h>
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/flags.h"
 #include "host/review/held.h"
+#include "host/review/repository.h"
 #include "host/review/settle.h"
+#include "host/review/undo.h"
 #include "host/review/words.h"
-#include "host/review/write.h"
-
-#define EXIT_SOME_STAYED 1
-#define MAX_NAMED	 100
 
 static const struct command_spec spec = {
 	.name = "apply",
+	.operands = "[PATH...]",
 	.about =
-		"Writes the box's changes to the workspace. Files that a tool outside the box would\n"
-		"run, and files that you have changed meanwhile, stay in the box; the status is then 1.",
+		"Writes the box's changes to the workspace, or only those at or under each PATH. Files\n"
+		"that a tool outside the box would run, and files that you have changed meanwhile,\n"
+		"stay in the box; the status is then 1. 'turret undo' takes an apply back.",
 	.options =
 		(const struct option_spec[]){
 			{ 't', "trust", "PATH", "also apply the held changes at or under PATH" },
@@ -32,192 +32,173 @@ static const struct command_spec spec = {
 		},
 };
 
-struct outcome {
-	const struct box *box;
-	size_t stayed;
-	struct text trust, discard; /* words for the commands to suggest */
-};
-
-static bool has_conflict_at(const struct change *git, const char *name)
+static void print_notes(const struct notes *notes)
 {
-	const struct change *child = change_child(git, name);
+	for (size_t i = 0; i < min(notes->count, MAX_NOTES); i++) {
+		scoped_free char *line = note_line(&notes->list[i]);
 
-	return child && change_has_conflict(child);
-}
-
-static bool removes_any(const struct change *change)
-{
-	change_for_each(child, change) {
-		if (removes_any(child))
-			return true;
+		notice("%s", line);
 	}
-	return change->differs && !change->mode;
+	if (notes->count > MAX_NOTES)
+		notice("and %zu more", notes->count - MAX_NOTES);
 }
 
-/* Half of a commit is worse than none: a new branch tip under an old index reads as a revert. */
-static void keep_repositories_whole(struct changes *changes)
+static void print_hints(const struct box *box, const struct notes *notes)
 {
-	for (struct change *at = changes->root; at; at = change_next(at, at->differs_below)) {
-		if (!at->in_git ||
-		    !(has_conflict_at(at, "index") || has_conflict_at(at, "HEAD") ||
-		      has_conflict_at(at, "refs") || has_conflict_at(at, "packed-refs")))
-			continue;
-		change_for_each(child, at) {
-			bool harmless = !strcmp(child->name, "objects") && !removes_any(child);
+	scoped_text struct text trust = { 0 }, discard = { 0 };
+	scoped_free char *flag = box_flag(box);
 
-			child->waits = (child->differs || child->differs_below) &&
-				       !child->held_by && !harmless;
+	for (size_t i = 0; i < min(notes->count, MAX_NOTES); i++) {
+		const struct change *change = notes->list[i].change;
+
+		if (change->conflict || change->problem) {
+			word_add_path(&discard, box, change->path);
+		} else if (notes->list[i].kind == NOTE_HELD && !change->follows_trust) {
+			text_add_string(&trust, " --trust");
+			word_add_path(&trust, box, change->path);
 		}
 	}
+	if (trust.length)
+		notice("once you have read what is held: turret apply%s%s", flag, trust.bytes);
+	if (discard.length)
+		notice("to drop the box's version: turret discard%s%s", flag, discard.bytes);
 }
 
-static size_t count_held(const struct change *change)
+static int report(const struct changes *changes, size_t applied)
 {
-	size_t count = 0;
+	scoped(notes_free) struct notes notes = { 0 };
+	int status = 0;
 
-	if (change->ignored || change->conflict || change->problem)
-		return 0;
-	change_for_each(child, change)
-		count += count_held(child);
-	return count ?: change->differs && change->held_by;
-}
-
-static bool name_next(struct outcome *outcome)
-{
-	return ++outcome->stayed <= MAX_NAMED;
-}
-
-static void report_held(struct outcome *outcome, const struct change *change)
-{
-	size_t count = count_held(change);
-
-	if (!count || !name_next(outcome))
-		return;
-	if (change->child_count)
-		notice("held: %s/ (%zu file%s): %s", shown(change->path[0] ? change->path : "."),
-		       count, plural(count), change->held);
-	else
-		notice("held: %s: %s", shown(change->path), change->held);
-	text_add_string(&outcome->trust, " --trust");
-	word_add_path(&outcome->trust, outcome->box, change->path);
-}
-
-static void report_stayed(struct outcome *outcome, const struct change *change)
-{
-	if (change->ignored)
-		return;
-	if (change->conflict || change->problem) {
-		if (!name_next(outcome))
-			return;
-		notice("not applied: %s: %s", shown(change->path),
-		       change->problem ?: "it has changed on the host too");
-		word_add_path(&outcome->discard, outcome->box, change->path);
-		return;
-	}
-	if (change->waits && !change_has_conflict(change)) {
-		if (name_next(outcome))
-			notice("not applied: %s: it goes with git's files that have changed on the host",
-			       shown(change->path));
-		return;
-	}
-	if (change->held)
-		report_held(outcome, change);
-	change_for_each(child, change)
-		report_stayed(outcome, child);
-}
-
-static int report(const struct changes *changes, bool wrote)
-{
-	struct outcome outcome = { .box = changes->box };
-	scoped_free char *flag = box_flag(changes->box);
-
-	report_stayed(&outcome, changes->root);
-	if (outcome.stayed > MAX_NAMED)
-		notice("and %zu more", outcome.stayed - MAX_NAMED);
-	if (outcome.trust.length)
-		notice("once you have read what is held: turret apply%s%s", flag,
-		       outcome.trust.bytes);
-	if (outcome.discard.length)
-		notice("to drop the box's version: turret discard%s%s", flag,
-		       outcome.discard.bytes);
-	if (!wrote && !outcome.stayed)
+	notes_of_staying(&notes, changes);
+	if (applied)
+		notice("applied %zu change%s", applied, plural(applied));
+	else if (!notes.count)
 		notice("nothing to apply");
-	text_free(&outcome.trust);
-	text_free(&outcome.discard);
-	return outcome.stayed ? EXIT_SOME_STAYED : 0;
+	print_notes(&notes);
+	if (!changes->box->throwaway)
+		print_hints(changes->box, &notes);
+	for (size_t i = 0; i < notes.count; i++) {
+		if (notes.list[i].kind != NOTE_DEPENDENCIES)
+			status = EXIT_SOME_STAYED;
+	}
+	return status;
 }
 
-static void resolve_trusted(const struct box *box, struct names *trusted)
+/* Turns what the user typed into paths from the workspace. */
+static void resolve(const struct box *box, struct names *words, const char *what)
 {
-	for (size_t i = 0; i < trusted->count; i++) {
-		scoped_free char *word = trusted->names[i];
+	for (size_t i = 0; i < words->count; i++) {
+		scoped_free char *word = words->names[i];
 		scoped_free char *path = word_to_path(box, word);
 		const char *inner = path_in_workspace(box, path);
 
 		if (!inner || !word[0])
-			die("--trust '%s' is not a path in the workspace, %s", shown(word),
+			die("%s'%s' is not a path in the workspace, %s", what, shown(word),
 			    shown(box->workspace));
-		trusted->names[i] = string_copy(inner);
+		words->names[i] = string_copy(inner);
 	}
 }
 
-static void write_and_settle(struct changes *changes)
+static void set_left_out(struct change *change, bool left_out)
 {
-	struct change *failed;
-	int error = settle_begin_apply(changes);
-
-	if (error)
-		die("cannot write to the box's store: %s; nothing was applied",
-		    store_strerror(error));
-
-	int write_error = write_changes(changes, &failed);
-
-	if (syncfs(changes->workspace.root_fd))
-		die("cannot sync the workspace: %m; the box still has all its changes");
-	error = settle_tidy(changes, true) ?: store_sync(changes->store, NULL);
-	if (write_error) {
-		scoped_free char *hint = discard_hint(changes->box, failed->path);
-
-		die("cannot apply %s: %s; the rest is still in the box: mend that and apply again, "
-		    "or drop the file with: %s",
-		    shown(failed->path), store_strerror(write_error), hint);
-	}
-	if (error)
-		die("cannot drop the applied files from the box: %s; apply again",
-		    store_strerror(error));
+	change->left_out = left_out;
+	change_for_each(child, change)
+		set_left_out(child, left_out);
 }
 
-static int apply(struct changes *changes, struct names *trusted)
+/* A ref is of no use without its objects, so a path among git's data stands for all of it. */
+static struct change *whole_of(struct change *change)
 {
-	command_scan(changes);
-	resolve_trusted(changes->box, trusted);
-	if (!changes->root->entry)
-		return report(changes, false);
-	if (flock(changes->workspace.root_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		die("another apply is writing to this workspace; try again when it has ended");
+	static const char *const apart[] = { "config", "hooks", "info", NULL };
 
-	size_t before = change_count(changes->root, false);
+	while (change->in_git && change->parent->in_git) {
+		if (!change->parent->parent->in_git && name_is_one_of(change->name, apart))
+			return NULL;
+		change = change->parent;
+	}
+	return change;
+}
 
+static void choose(struct changes *changes, const struct names *paths)
+{
+	if (paths->count)
+		set_left_out(changes->root, true);
+	for (size_t i = 0; i < paths->count; i++) {
+		struct change *change = change_find(changes->root, paths->names[i]);
+		struct stat file;
+
+		if (!change) {
+			if (beneath_stat(&changes->workspace, paths->names[i], &file) ||
+			    !file.st_mode)
+				die("there is no %s in the box or in the workspace; nothing was applied",
+				    shown(paths->names[i]));
+			notice("the box has no changes at %s", shown(paths->names[i]));
+			continue;
+		}
+		set_left_out(whole_of(change) ?: change, false);
+		for (; change; change = change->parent)
+			change->left_out = false;
+	}
+}
+
+static void drop_git_caches(struct changes *changes)
+{
+	for (struct change *at = changes->root; at; at = change_next(at, at->differs_below)) {
+		int error = at->differs && at->entry && at->mode && repository_is_cache(at)
+				    ? settle_remove(changes, at)
+				    : 0;
+
+		if (error)
+			die("cannot write to the box's store: %s; nothing was applied",
+			    store_strerror(error));
+	}
+}
+
+void apply_decide(struct changes *changes, const struct names *trusted)
+{
 	held_judge(changes, trusted);
-	keep_repositories_whole(changes);
-	command_detach(changes);
-	write_and_settle(changes);
+	repository_keep_whole(changes);
+}
 
-	size_t applied = before - min(before, change_count(changes->root, false));
+static int apply(const struct box *box, struct names *paths, struct names *trusted)
+{
+	scoped(notes_free) struct notes flagged = { 0 };
+	scoped(changes_close) struct changes changes;
 
-	if (applied)
-		notice("applied %zu change%s", applied, plural(applied));
-	return report(changes, before);
+	command_open(&changes, box, true);
+	command_scan(&changes);
+	resolve(box, paths, "");
+	resolve(box, trusted, "--trust ");
+	choose(&changes, paths);
+	command_lock_workspace(&changes);
+	apply_decide(&changes, trusted);
+	command_detach(&changes);
+	drop_git_caches(&changes);
+	flags_collect(&flagged, &changes);
+	print_notes(&flagged);
+
+	size_t before = change_count(changes.root, false);
+
+	undo_prepare(&changes);
+	command_write(&changes, "apply");
+	undo_seal(box);
+	return report(&changes, before - min(before, change_count(changes.root, false)));
+}
+
+int apply_box(struct box *box, struct names *trust_words)
+{
+	return apply(box, &(struct names){ 0 }, trust_words);
 }
 
 int apply_command(char **words)
 {
 	struct options parser = { .command = &spec, .rest = words };
-	scoped(names_free) struct names trusted = { 0 };
-	struct changes changes;
+	scoped(names_free) struct names paths = { 0 }, trusted = { 0 };
 
 	while (options_next(&parser))
 		names_add(&trusted, parser.value);
+	for (size_t i = 0; i < parser.operand_count; i++)
+		names_add(&paths, parser.operands[i]);
 	free(parser.operands);
 
 	struct box *box = box_find(&parser.box);
@@ -227,11 +208,9 @@ int apply_command(char **words)
 		return 0;
 	}
 	box_lock(box);
-	command_open(&changes, box, true);
 
-	int status = apply(&changes, &trusted);
+	int status = apply(box, &paths, &trusted);
 
-	changes_close(&changes);
 	box_free(box);
 	return status;
 }

@@ -45,9 +45,27 @@ void names_free(struct names *names)
 	*names = (struct names){ 0 };
 }
 
+bool name_is_one_of(const char *name, const char *const *list)
+{
+	while (*list && strcasecmp(name, *list) != 0)
+		list++;
+	return *list;
+}
+
 char *path_below(const char *folder, const char *name)
 {
 	return string_format("%s%s%s", folder, folder[0] ? "/" : "", name);
+}
+
+void path_cut_last(struct text *path)
+{
+	if (!path->length)
+		return;
+
+	const char *slash = strrchr(path->bytes, '/');
+
+	path->length = slash ? slash - path->bytes : 0;
+	path->bytes[path->length] = '\0';
 }
 
 int beneath_init(struct beneath *root, const char *folder)
@@ -149,7 +167,8 @@ int beneath_read_link(struct beneath *root, const char *path, struct text *targe
 	return 0;
 }
 
-int beneath_list(struct beneath *root, const char *path, struct names *names)
+int beneath_each(struct beneath *root, const char *path,
+		 void (*visit)(const char *name, mode_t type, void *arg), void *arg)
 {
 	scoped_fd int fd = open_as(root, path, O_RDONLY | O_DIRECTORY);
 
@@ -162,12 +181,26 @@ int beneath_list(struct beneath *root, const char *path, struct names *names)
 		return -errno;
 	take_fd(&fd);
 	for (struct dirent *entry; errno = 0, entry = readdir(folder);) {
+		struct stat file = { .st_mode = DTTOIF(entry->d_type) };
+
+		if (entry->d_type == DT_UNKNOWN)
+			fstatat(dirfd(folder), entry->d_name, &file, AT_SYMLINK_NOFOLLOW);
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			names_add(names, entry->d_name);
+			visit(entry->d_name, file.st_mode & S_IFMT, arg);
 	}
 
 	int error = -errno;
 
 	closedir(folder);
 	return error;
+}
+
+static void add_name(const char *name, mode_t type, void *names)
+{
+	names_add(names, name);
+}
+
+int beneath_list(struct beneath *root, const char *path, struct names *names)
+{
+	return beneath_each(root, path, add_name, names);
 }

@@ -23,9 +23,14 @@ void names_add(struct names *names, const char *name);
 /* Sorts, and drops repeats. */
 void names_sort(struct names *names);
 void names_free(struct names *names);
+/* Without regard to ASCII case. `list` ends with NULL. */
+bool name_is_one_of(const char *name, const char *const *list);
 
 /* "folder/name", or just the name if `folder` is "". The caller frees it. */
 char *path_below(const char *folder, const char *name);
+
+/* Cuts the last name, and the slash before it. */
+void path_cut_last(struct text *path);
 
 must_check int beneath_init(struct beneath *root, const char *folder);
 void beneath_free(struct beneath *root);
@@ -41,3 +46,6 @@ int beneath_open(struct beneath *root, const char *path);
 /* These two add to what is there. */
 must_check int beneath_read_link(struct beneath *root, const char *path, struct text *target);
 must_check int beneath_list(struct beneath *root, const char *path, struct names *names);
+/* Gives each name in a folder, with its type. `visit` must not use `root`. */
+must_check int beneath_each(struct beneath *root, const char *path,
+			    void (*visit)(const char *name, mode_t type, void *arg), void *arg);

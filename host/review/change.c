@@ -86,6 +86,24 @@ bool change_in_place(const struct change *change)
 	return change->source && !strcmp(change->source, change->path);
 }
 
+bool change_stays(const struct change *change)
+{
+	return change->conflict || change->waits || change->problem || change->left_out;
+}
+
+bool change_is_due(const struct change *change)
+{
+	if (change->ignored || change_stays(change))
+		return false;
+	if (change->differs && !change->held_by)
+		return true;
+	change_for_each(child, change) {
+		if (change_is_due(child))
+			return true;
+	}
+	return false;
+}
+
 bool change_has_conflict(const struct change *change)
 {
 	change_for_each(child, change) {
@@ -121,4 +139,18 @@ void change_free(struct change *change)
 	free(change->source);
 	free(change->held);
 	free(change);
+}
+
+void change_hold(struct change *change, struct change *culprit)
+{
+	change->held_by = change->held_by ?: culprit;
+	change_for_each(child, change)
+		change_hold(child, culprit);
+}
+
+mode_t change_git_mode(mode_t mode)
+{
+	if (S_ISREG(mode))
+		return mode & S_IXUSR ? 0100755 : 0100644;
+	return S_ISLNK(mode) ? S_IFLNK : 0;
 }

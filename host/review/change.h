@@ -32,11 +32,15 @@ struct change {
 	bool in_git;	     /* at or under a ".git" */
 	bool ignored;	     /* at or under a "__pycache__", or a TEMPORARY_NAME */
 	bool waits;	     /* it is applied only together with one that is in conflict */
+	bool left_out;	     /* the user has asked for other paths */
 	const char *problem; /* why it can never be applied, or NULL */
 
 	/* See held.h. */
 	char *held;		/* why this path and all under it are held */
 	struct change *held_by; /* the change whose `held` keeps this one back, or NULL */
+	bool is_git_folder;
+	bool dependencies;  /* it is held, and a tree of dependencies that git ignores */
+	bool follows_trust; /* it is held only for other held files, and is applied with them */
 };
 
 #define change_for_each(child, folder)                                                \
@@ -57,6 +61,15 @@ struct change *change_next(const struct change *change, bool descend);
  * its entries can differ, and that dropping one of them shows the host's file. */
 bool change_in_place(const struct change *change);
 
+/* Keeps back, with `culprit`, what is not yet held at and under `change`. */
+void change_hold(struct change *change, struct change *culprit);
+/* As git records `mode`: 0100644, 0100755, 0120000, or 0 for what it does not. */
+mode_t change_git_mode(mode_t mode);
+
+/* Whether `change` and all under it must not be written, held or not. */
+bool change_stays(const struct change *change);
+/* Whether anything at or under `change` is to be written. */
+bool change_is_due(const struct change *change);
 /* At or under `change`. */
 bool change_has_conflict(const struct change *change);
 /* Files that differ at and under `change`. A folder counts if nothing in it does, and with

@@ -12,8 +12,9 @@
 
 #include "base/alloc.h"
 #include "host/box/folders.h"
-#include "host/review/content.h"
+#include "host/review/bases.h"
 #include "host/review/gitindex.h"
+#include "host/review/progress.h"
 #include "host/review/words.h"
 
 /* A rename shows a host folder once. This bounds what a forged store can make of a large one. */
@@ -325,6 +326,8 @@ static struct change *scan_child(struct changes *changes, struct change *folder,
 		give_up_on(changes, change, strerror(-error));
 	find_box_side(changes, change);
 	judge_host_side(change, &context);
+	change->host_changed = change->host_changed && !bases_match(changes, change);
+	progress_step();
 
 	if (change->source && !change_in_place(change) &&
 	    borrow(changes, change->source) > MAX_FOLDER_BORROWS && S_ISDIR(change->mode))
@@ -407,6 +410,7 @@ int changes_open(struct changes *changes, const struct box *box, int store_fd, b
 	struct store_options options = { .read_only = !writable };
 
 	*changes = (struct changes){ .box = box, .workspace = { .root_fd = -1, .last_fd = -1 } };
+	changes->bases = bases_new(box->path);
 	return store_open(store_fd, &options, &changes->store);
 }
 
@@ -417,6 +421,11 @@ int changes_close(struct changes *changes)
 	map_for_each(known, &changes->borrowed, struct borrowed_path, link)
 		free(known);
 	map_destroy(&changes->borrowed);
+	bases_free(changes->bases);
+	names_free(&changes->commits.repositories);
+	names_free(&changes->commits.ids);
+	names_free(&changes->commits.authors);
+	names_free(&changes->commits.subjects);
 	names_free(&changes->own_folders);
 	beneath_free(&changes->workspace);
 	return changes->store ? store_close(changes->store) : 0;

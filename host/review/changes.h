@@ -10,11 +10,19 @@
 #include "host/review/beneath.h"
 #include "host/review/change.h"
 
+/* New commits, in columns. The strings are the box's word. */
+struct commits {
+	struct names repositories, ids, authors, subjects;
+};
+
 struct changes {
 	const struct box *box;
 	struct store *store;
+	struct bases *bases;
 	struct beneath workspace;
 	struct change *root; /* NULL until changes_scan() has succeeded */
+
+	struct commits commits; /* found by held_judge() */
 
 	/* A folder whose content is not known in full. Applying around it could remove files that
 	 * it needs. */

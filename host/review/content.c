@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/alloc.h"
 
@@ -156,5 +157,32 @@ int content_load(struct changes *changes, const struct change *change, enum side
 			return error;
 		text_add(into, buffer, length);
 	}
+	return 0;
+}
+
+int content_summarize(struct changes *changes, const struct change *change, enum side side,
+		      struct text *into)
+{
+	scoped_content struct content content = content_open(changes, change, side);
+	off_t size = side == HOST_SIDE ? change->host.size : change->size;
+	XXH128_hash_t sums[2] = { { .low64 = size } };
+	char buffer[CHUNK];
+
+	for (off_t at = 0; at < size && (at = next_data(&content, at, size)) < size;) {
+		at -= at % (off_t)CHUNK;
+
+		size_t length = min(size - at, (off_t)CHUNK);
+		int error = read_exactly(&content, buffer, length, at);
+
+		if (error)
+			return error;
+		/* Zeros count the same in a hole and outside one. */
+		if (buffer[0] || memcmp(buffer, buffer + 1, length - 1) != 0) {
+			sums[1] = XXH3_128bits_withSeed(buffer, length, at);
+			sums[0] = XXH3_128bits(sums, sizeof(sums));
+		}
+		at += (off_t)length;
+	}
+	text_add(into, sums, sizeof(sums[0]));
 	return 0;
 }

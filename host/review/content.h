@@ -28,3 +28,6 @@ bool content_equal(struct changes *changes, const struct change *change);
  * are more than `limit`. */
 must_check int content_load(struct changes *changes, const struct change *change, enum side side,
 			    size_t limit, struct text *into);
+/* Adds a few bytes that stand for all that a regular file has, or will have, on the host. */
+must_check int content_summarize(struct changes *changes, const struct change *change,
+				 enum side side, struct text *into);

@@ -9,21 +9,25 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
-#include "host/review/content.h"
-#include "host/review/patch.h"
+#include "host/review/diffjson.h"
+#include "host/review/flags.h"
+#include "host/review/output.h"
 #include "host/review/words.h"
 
-#define MAX_FILE_BYTES (256 * MIB)
-#define NAME_COLUMNS   50
-#define BAR_COLUMNS    20
+#define NAME_COLUMNS 50
+#define BAR_COLUMNS  20
+#define MAX_COMMITS  ((size_t)50)
 
 static const struct command_spec spec = {
 	.name = "diff",
 	.about =
-		"Prints the box's changes to the workspace, .git aside, as a patch that git apply takes.",
+		"Shows what is held or flagged and why, the new commits, and the box's changes to the\n"
+		"workspace. On a terminal big trees fold to a line; piped, it is a whole patch that\n"
+		"git apply takes.",
 	.options =
 		(const struct option_spec[]){
 			{ 's', "stat", NULL, "print one line for each file instead" },
+			{ 'j', "json", NULL, "print the same as JSON, without the content" },
 			OPTION_BOX,
 			OPTION_WORKSPACE,
 			{ 0 },
@@ -32,64 +36,106 @@ static const struct command_spec spec = {
 
 struct printer {
 	struct changes *changes;
-	bool stat, terminal;
-	bool incomplete;
+	bool stat, json, terminal;
 	size_t files, name_columns;
 	struct patch_counts total;
+	struct names left_out; /* messages, which wait until the pager has ended */
 };
 
-static mode_t git_mode(mode_t mode)
+/* `git apply` passes over these lines. */
+static void print_notes(const struct notes *notes, enum note_kind kind)
 {
-	if (S_ISREG(mode))
-		return mode & S_IXUSR ? 0100755 : 0100644;
-	return S_ISLNK(mode) ? S_IFLNK : 0;
-}
+	enum colour colour = kind == NOTE_FLAGGED ? YELLOW : kind == NOTE_DEPENDENCIES ? CYAN : RED;
+	size_t count = 0;
 
-static bool is_shown(const struct change *change)
-{
-	return !change->in_git && !change->ignored;
-}
+	for (size_t i = 0; i < notes->count; i++) {
+		if (notes->list[i].kind != kind || ++count > MAX_NOTES)
+			continue;
 
-static bool in_patch(const struct change *change)
-{
-	return change->differs && is_shown(change) &&
-	       (git_mode(change->mode) || git_mode(change->host.mode));
-}
+		scoped_free char *line = note_line(&notes->list[i]);
 
-/* Tabs, line ends and backslashes are most of what escaping would spoil, and drive nothing. */
-static void print_visibly(const struct text *patch)
-{
-	scoped_text struct text visible = { 0 };
-
-	for (size_t at = 0; at < patch->length; at++) {
-		size_t length = strcspn(patch->bytes + at, "\t\n\\");
-
-		text_add_visible(&visible, patch->bytes + at, length);
-		at += length;
-		if (at < patch->length && patch->bytes[at])
-			text_add(&visible, patch->bytes + at, 1);
-		else if (at < patch->length)
-			text_add_visible(&visible, "", 1);
+		output_printf(colour, "# %s", line);
+		putchar('\n');
 	}
-	fwrite(visible.bytes, 1, visible.length, stdout);
+	if (count > MAX_NOTES)
+		printf("# and %zu more, which --json lists\n", count - MAX_NOTES);
 }
 
-static void print_stat(struct printer *printer, const struct change *change,
-		       struct patch_counts counts)
+static void print_repository(const struct commits *commits, const struct change *git, size_t *next)
+{
+	size_t files = change_count(git, false), first = *next;
+
+	while (*next < commits->ids.count &&
+	       (!strcmp(commits->repositories.names[*next], git->path)))
+		++*next;
+	printf("# %s/: %zu file%s changed", shown(git->path[0] ? git->path : "."), files,
+	       plural(files));
+	if (*next > first)
+		printf(", %zu new commit%s", *next - first, plural(*next - first));
+	putchar('\n');
+	for (size_t i = first; i < min(*next, first + MAX_COMMITS); i++) {
+		printf("#   ");
+		output_printf(YELLOW, "%.7s", shown(commits->ids.names[i]));
+		printf(" %s (%s)\n", shown(commits->subjects.names[i]),
+		       shown(commits->authors.names[i]));
+	}
+	if (*next - first > MAX_COMMITS)
+		printf("#   and %zu more, which --json lists\n", *next - first - MAX_COMMITS);
+}
+
+static void print_opening(const struct changes *changes, const struct notes *notes)
+{
+	static const enum note_kind order[] = { NOTE_HELD, NOTE_FLAGGED, NOTE_CONFLICT,
+						NOTE_BLOCKED, NOTE_DEPENDENCIES };
+	const struct commits *commits = &changes->commits;
+	size_t next = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		print_notes(notes, order[i]);
+	for (const struct change *at = changes->root; at; at = change_next(at, at->differs_below)) {
+		bool is_top =
+			at->in_git && !at->parent->in_git && (at->differs || at->differs_below);
+
+		if (is_top || (next < commits->ids.count &&
+			       !strcmp(commits->repositories.names[next], at->path)))
+			print_repository(commits, at, &next);
+	}
+}
+
+static char *name_of(const struct item *item)
+{
+	if (item->from)
+		return string_format("%s => %s", shown(item->from->path),
+				     shown(item->change->path));
+	return string_format("%s%s", shown(item->change->path), item->folded ? "/" : "");
+}
+
+static void print_stat(struct printer *printer, const struct item *item, struct patch_counts counts)
 {
 	static const char pluses[] = "++++++++++++++++++++", minuses[] = "--------------------";
+	const struct change *before = item->from ?: item->change, *after = item->change;
 	size_t lines = counts.added + counts.removed, bar = min(lines, (size_t)BAR_COLUMNS);
 	size_t plus = lines ? (counts.added * bar + lines / 2) / lines : 0;
+	mode_t old = change_git_mode(before->host.mode), new = change_git_mode(after->mode);
+	scoped_free char *name = name_of(item);
 
-	printf(" %-*s | ", (int)printer->name_columns, shown(change->path));
-	if (counts.binary)
-		printf("Bin %jd -> %jd bytes\n",
-		       git_mode(change->host.mode) ? change->host.size : 0,
-		       git_mode(change->mode) ? change->size : 0);
+	printf(" %-*s | ", (int)printer->name_columns, name);
+	if (item->folded)
+		printf("%zu file%s %s", item->folded, plural(item->folded), item_status(item));
+	else if (counts.binary)
+		printf("Bin %jd -> %jd bytes", old ? before->host.size : 0, new ? after->size : 0);
 	else
-		printf("%4zu%s%.*s%.*s\n", lines, lines ? " " : "", (int)plus, pluses,
-		       (int)(bar - plus), minuses);
-	printer->files++;
+		printf("%4zu%s", lines, lines ? " " : "");
+	if (lines) {
+		output_printf(GREEN, "%.*s", (int)plus, pluses);
+		output_printf(RED, "%.*s", (int)(bar - plus), minuses);
+	}
+	if (old && new &&old != new)
+		printf(" (mode %o -> %o)", old, new);
+	else if (S_ISLNK(new ?: old))
+		printf(" (link)");
+	putchar('\n');
+	printer->files += item->folded ?: 1;
 	printer->total.added += counts.added;
 	printer->total.removed += counts.removed;
 }
@@ -106,90 +152,113 @@ static void print_summary(const struct printer *printer)
 	printf("\n");
 }
 
-static void leave_out(struct printer *printer, const struct change *change, const char *reason)
+static void print_file(struct printer *printer, const struct item *item)
 {
-	notice("left out of the diff: %s: %s", shown(change->path), reason);
-	printer->incomplete = true;
-}
-
-static void print_change(struct printer *printer, const struct change *change)
-{
-	struct version old = { .mode = git_mode(change->host.mode) };
-	struct version new = { .mode = git_mode(change->mode) };
+	enum patch_style style =
+		printer->stat || printer->terminal ? PATCH_TO_READ : PATCH_TO_APPLY;
 	scoped_text struct text patch = { 0 };
 	struct patch_counts counts = { 0 };
-	int error = content_load(printer->changes, change, HOST_SIDE, MAX_FILE_BYTES, &old.bytes);
+	int error = item_patch(printer->changes, item, style, &patch, &counts);
 
-	error = error
-			?: content_load(printer->changes, change, BOX_SIDE, MAX_FILE_BYTES,
-					&new.bytes);
-	if (!error)
-		patch_add(&patch, change->path, &old, &new, !printer->stat && !printer->terminal,
-			  &counts);
-	text_free(&old.bytes);
-	text_free(&new.bytes);
+	if (error == -EFBIG && printer->stat) {
+		print_stat(printer, item, (struct patch_counts){ .binary = true });
+	} else if (error) {
+		scoped_free char *message =
+			string_format("%s: %s", shown(item->change->path),
+				      item->change->problem ?: store_strerror(error));
 
-	if (error == -EFBIG && printer->stat)
-		print_stat(printer, change, (struct patch_counts){ .binary = true });
-	else if (error)
-		leave_out(printer, change, store_strerror(error));
-	else if (patch.length && printer->stat)
-		print_stat(printer, change, counts);
-	else if (patch.length && printer->terminal)
-		print_visibly(&patch);
-	else if (patch.length)
-		fwrite(patch.bytes, 1, patch.length, stdout);
+		names_add(&printer->left_out, message);
+	} else if (patch.length && printer->stat) {
+		print_stat(printer, item, counts);
+	} else {
+		output_patch(&patch);
+	}
 }
 
-static void print_changes(struct printer *printer)
+static void print_folded(const struct listing *listing)
 {
-	const struct change *root = printer->changes->root;
-	size_t conflicts = 0;
-
-	for (const struct change *at = root; at; at = change_next(at, is_shown(at))) {
-		if (in_patch(at) && strlen(at->path) <= NAME_COLUMNS)
-			printer->name_columns = max(printer->name_columns, strlen(at->path));
+	for (const struct item *item = listing->items; item < listing->items + listing->count;
+	     item++) {
+		if (item->folded)
+			printf("# %s/: %zu file%s %s; 'turret diff | less' shows them\n",
+			       shown(item->change->path), item->folded, plural(item->folded),
+			       item_status(item));
 	}
-	for (const struct change *at = root; at && !ferror(stdout);
-	     at = change_next(at, is_shown(at) && !at->problem)) {
-		if (at->problem && is_shown(at) && !S_ISCHR(at->mode) && !S_ISBLK(at->mode))
-			leave_out(printer, at, at->problem);
-		else if (in_patch(at))
-			print_change(printer, at);
-		conflicts += in_patch(at) && at->conflict;
+}
+
+static void print_listing(struct printer *printer, const struct listing *listing)
+{
+	for (size_t i = 0; printer->stat && i < listing->count; i++) {
+		scoped_free char *name = name_of(&listing->items[i]);
+
+		if (strlen(name) <= NAME_COLUMNS)
+			printer->name_columns = max(printer->name_columns, strlen(name));
+	}
+	if (!printer->stat)
+		print_folded(listing);
+	for (size_t i = 0; i < listing->count && !ferror(stdout); i++) {
+		if (!listing->items[i].folded)
+			print_file(printer, &listing->items[i]);
+		else if (printer->stat)
+			print_stat(printer, &listing->items[i], (struct patch_counts){ 0 });
 	}
 	if (printer->files)
 		print_summary(printer);
-	if (fflush(stdout) || ferror(stdout))
-		die("cannot write to standard output: %m");
-	if (conflicts)
-		notice("the host has changed %zu of these files too; apply leaves such files alone",
-		       conflicts);
+}
+
+static void print_changes(struct printer *printer, const struct box *box)
+{
+	scoped(notes_free) struct notes notes = { 0 };
+	scoped(changes_close) struct changes changes;
+	scoped(listing_free) struct listing listing;
+
+	printer->changes = &changes;
+	command_open(&changes, box, false);
+	command_scan(&changes);
+	apply_decide(&changes, &(struct names){ 0 });
+	notes_of_staying(&notes, &changes);
+	flags_collect(&notes, &changes);
+	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->terminal));
+	if (printer->json) {
+		diffjson_print(&changes, &notes, &listing);
+	} else if (changes.root->differs_below) {
+		output_open();
+		print_opening(&changes, &notes);
+		print_listing(printer, &listing);
+	}
+	printer->changes = NULL;
 }
 
 int diff_command(char **words)
 {
 	struct options parser = { .command = &spec, .rest = words };
-	struct changes changes;
-	struct printer printer = { .changes = &changes, .terminal = isatty(STDOUT_FILENO) };
+	struct printer printer = { .terminal = isatty(STDOUT_FILENO) };
 
-	while (options_next(&parser))
-		printer.stat = true;
+	for (int key; (key = options_next(&parser));)
+		*(key == 's' ? &printer.stat : &printer.json) = true;
 	free(parser.operands);
+	if (printer.stat && printer.json)
+		usage_error(&spec, "--stat cannot go with --json, which has the same counts");
 
 	struct box *box = box_find(&parser.box);
 
-	if (!box)
-		return 0;
-	if (box_busy(box))
-		notice("box %s is running, so its latest changes may be missing", box->name);
-	command_open(&changes, box, false);
-	command_scan(&changes);
 	if (git_libgit2_init() < 0)
 		die("cannot start libgit2");
-	print_changes(&printer);
+	if (box && box_busy(box))
+		notice("box %s is running, so its latest changes may be missing", box->name);
+	if (box) {
+		print_changes(&printer, box);
+		box_free(box);
+	} else if (printer.json) {
+		diffjson_print(NULL, &(struct notes){ 0 }, &(struct listing){ 0 });
+	}
+	output_close();
 	git_libgit2_shutdown();
-	changes_close(&changes);
-	box_free(box);
-	return printer.incomplete ? EXIT_TURRET : 0;
+	for (size_t i = 0; i < printer.left_out.count; i++)
+		notice("left out of the diff: %s", printer.left_out.names[i]);
+
+	int status = printer.left_out.count ? EXIT_TURRET : 0;
+
+	names_free(&printer.left_out);
+	return status;
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "host/box/folders.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define BLANK	     " \t"
@@ -230,4 +231,52 @@ char *gitconfig_reason(const struct text *before, const struct text *after)
 	scoped_free char *name = string_visible(in_new ? new.name.bytes : old.name.bytes);
 
 	return string_format("git may run what it names, and it differs at %s", name);
+}
+
+static char *unquote(const char *value)
+{
+	struct text plain = { 0 };
+
+	text_add_string(&plain, "");
+	for (const char *at = value; *at; at++) {
+		if (*at == '\\' && *++at != '\n')
+			text_add(&plain, *at == 'n' ? "\n" : *at == 't' ? "\t" : at, 1);
+		else if (!strchr("\"\r\n", *at))
+			text_add(&plain, at, 1);
+	}
+	return plain.bytes;
+}
+
+void gitconfig_each(const struct text *file,
+		    void (*visit)(const char *name, const char *value, void *arg), void *arg)
+{
+	scoped(parser_free) struct parser parser = { .at = text_string(file) };
+	const char *end = parser.at + strlen(parser.at);
+
+	if (starts_with(parser.at, "\xef\xbb\xbf"))
+		parser.at += 3;
+	while (parser.at < end) {
+		if (next_guarded(&parser)) {
+			scoped_free char *value = unquote(text_string(&parser.value));
+
+			visit(parser.name.bytes, value, arg);
+		} else if (parser.at < end) {
+			parser.at = strchrnul(parser.at, '\n');
+			parser.failed = false;
+		}
+	}
+}
+
+void gitconfig_user_files(struct names *paths)
+{
+	scoped_free char *settings = config_folder() ? path_parent(config_folder()) : NULL;
+	scoped_free char *modern = settings ? path_join(settings, "git/config") : NULL;
+	scoped_free char *classic = home_folder() ? path_join(home_folder(), ".gitconfig") : NULL;
+	const char *all[] = { path_from_environment("GIT_CONFIG_SYSTEM") ?: "/etc/gitconfig",
+			      modern, classic, path_from_environment("GIT_CONFIG_GLOBAL") };
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		if (all[i])
+			names_add(paths, all[i]);
+	}
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "host/review/content.h"
+#include "host/review/bases.h"
 
 #define MAX_INDEX_BYTES (256 * MIB)
 #define HEADER_BYTES	12
@@ -90,7 +90,7 @@ static struct index index_open(struct changes *changes, const struct change *cha
 {
 	struct index index = { .failed = true };
 
-	if (!S_ISREG(change->mode) || !S_ISREG(change->host.mode) ||
+	if (!S_ISREG(side == HOST_SIDE ? change->host.mode : change->mode) ||
 	    content_load(changes, change, side, MAX_INDEX_BYTES, &index.file) ||
 	    index.file.length < HEADER_BYTES + ID_BYTES || memcmp(index.file.bytes, "DIRC", 4) != 0)
 		return index;
@@ -208,7 +208,7 @@ void gitindex_compare(struct changes *changes, struct change *index)
 		index->differs = index->conflict = false;
 }
 
-/* The index that the box started from is gone, so this goes by the traces that git leaves. */
+/* For an index that has no base: the one that the box started from is gone, so this goes by the traces that git leaves. */
 static bool host_only_refreshed(struct changes *changes, const struct change *index)
 {
 	static const char *const traces[] = { "HEAD", "logs/HEAD", "ORIG_HEAD", "COMMIT_EDITMSG" };
@@ -227,7 +227,23 @@ void gitindex_excuse_refreshes(struct changes *changes)
 {
 	for (struct change *at = changes->root; at; at = change_next(at, at->differs_below)) {
 		if (at->conflict && at->in_git && !strcmp(at->name, "index") &&
-		    host_only_refreshed(changes, at))
+		    !bases_know(changes, at) && host_only_refreshed(changes, at))
 			at->conflict = at->host_changed = false;
 	}
+}
+
+bool gitindex_summarize(struct changes *changes, const struct change *change, enum side side,
+			struct text *into)
+{
+	if (!change->in_git || strcmp(change->name, "index") != 0)
+		return false;
+
+	scoped(index_free) struct index index = index_open(changes, change, side);
+
+	for (; index.entry; index_step(&index)) {
+		text_add(into, index.entry + MODE_AT, 4);
+		text_add(into, index.entry + ID_AT, index.fixed_bytes - ID_AT);
+		text_add(into, index.name.bytes, index.name.length + 1);
+	}
+	return index_finish(&index, &(bool){ false });
 }

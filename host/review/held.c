@@ -7,8 +7,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "host/review/carried.h"
 #include "host/review/content.h"
 #include "host/review/gitconfig.h"
+#include "host/review/gitignore.h"
 #include "host/review/patterns.h"
 #include "host/review/words.h"
 
@@ -16,10 +18,12 @@
 #define MAX_LINK_HOPS	 40
 
 #define LEAVES_WORKSPACE "it is a link that may lead out of the workspace"
+#define IS_GIT_FOLDER	 "git would take it for a repository, and obey its settings"
 #define IS_VENV		 "editors and shells run the programs of a virtual environment"
 
 /* What a folder passes down. */
 struct scope {
+	const struct named *named;
 	struct change *held_by;
 	const struct change *git; /* the nearest git folder */
 	bool root_is_venv;
@@ -51,13 +55,6 @@ static bool has_git_layout(struct changes *changes, const struct change *folder,
 		(has(changes, folder, "objects") && has(changes, folder, "refs")));
 }
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-	while (*names && strcasecmp(name, *names) != 0)
-		names++;
-	return *names;
-}
-
 /* Adds the target of the link that will be at `path`, if there is one. */
 static bool read_any_link(struct changes *changes, const char *path, struct text *target)
 {
@@ -66,14 +63,6 @@ static bool read_any_link(struct changes *changes, const char *path, struct text
 	if (change && S_ISLNK(change->mode))
 		return !content_load(changes, change, BOX_SIDE, PATH_MAX, target);
 	return !beneath_read_link(&changes->workspace, path, target);
-}
-
-static void cut_last_name(struct text *path)
-{
-	const char *slash = strrchr(path->bytes, '/');
-
-	path->length = slash ? slash - path->bytes : 0;
-	path->bytes[path->length] = '\0';
 }
 
 /* Follows `target` from the folder `at`, and leaves in `at` where it ends. A ".." is believed only
@@ -101,7 +90,7 @@ static const char *follow(struct changes *changes, struct text *at, const char *
 		if (!strcmp(name, "..")) {
 			if (!leading || !at->length)
 				return LEAVES_WORKSPACE;
-			cut_last_name(at);
+			path_cut_last(at);
 			continue;
 		}
 		leading = false;
@@ -112,7 +101,7 @@ static const char *follow(struct changes *changes, struct text *at, const char *
 			return "it is a link to a held path";
 		if (!read_any_link(changes, at->bytes, &next))
 			continue;
-		cut_last_name(at);
+		path_cut_last(at);
 		reason = follow(changes, at, text_string(&next), hops);
 		if (reason)
 			return reason;
@@ -120,15 +109,23 @@ static const char *follow(struct changes *changes, struct text *at, const char *
 	return NULL;
 }
 
+static const char *target_reason(struct changes *changes, const char *link, const char *target)
+{
+	scoped_text struct text at = { 0 };
+	int hops = 0;
+
+	text_add_string(&at, link);
+	path_cut_last(&at);
+	return follow(changes, &at, target, &hops);
+}
+
 static const char *link_reason(struct changes *changes, const struct change *link)
 {
-	scoped_text struct text at = { 0 }, target = { 0 };
-	int hops = 0;
+	scoped_text struct text target = { 0 };
 
 	if (content_load(changes, link, BOX_SIDE, PATH_MAX, &target))
 		return LEAVES_WORKSPACE;
-	text_add_string(&at, link->parent->path);
-	return follow(changes, &at, text_string(&target), &hops);
+	return target_reason(changes, link->path, text_string(&target));
 }
 
 static char *config_reason(struct changes *changes, const struct change *config)
@@ -167,7 +164,8 @@ static const char *plain_reason(struct changes *changes, const struct change *ch
 		if (!strncmp(inner, "refs/", 5) || !strncmp(inner, "logs/refs/", 10))
 			return NULL;
 	}
-	if (scope->root_is_venv && !change->parent->parent && is_one_of(change->name, venv_parts))
+	if (scope->root_is_venv && !change->parent->parent &&
+	    name_is_one_of(change->name, venv_parts))
 		return IS_VENV;
 	reason = pattern_reason(change->path, is_link);
 	if (!reason && S_ISLNK(change->mode) && change->differs)
@@ -183,7 +181,7 @@ static const char *folder_reason(struct changes *changes, const struct change *f
 	} else if (has_git_layout(changes, folder, either_has)) {
 		scope->git = folder;
 		if (!has_git_layout(changes, folder, host_has))
-			return "git would take it for a repository, and obey its settings";
+			return IS_GIT_FOLDER;
 	}
 	if (!either_has(changes, folder, "pyvenv.cfg"))
 		return NULL;
@@ -196,13 +194,22 @@ static char *own_reason(struct changes *changes, const struct change *change, st
 	static const char *const configs[] = { "config", "config.worktree", NULL };
 	const char *reason = NULL;
 
-	if (change->parent && change->parent == scope->git && is_one_of(change->name, configs))
+	if (change->parent && change->parent == scope->git && name_is_one_of(change->name, configs))
 		return config_reason(changes, change);
 	if (change->parent)
 		reason = plain_reason(changes, change, scope);
+	if (!reason)
+		reason = named_reason(scope->named, change->path, change->host.mode, change->mode);
 	if (!reason && change->child_count)
 		reason = folder_reason(changes, change, scope);
 	return reason ? string_copy(reason) : NULL;
+}
+
+static bool is_ignored_dependencies(struct changes *changes, const struct change *change)
+{
+	return S_ISDIR(change->mode ?: change->host.mode) && change->parent &&
+	       (!strcasecmp(change->name, "node_modules") || !strcmp(change->held, IS_VENV)) &&
+	       gitignore_covers(changes, change);
 }
 
 static void judge(struct changes *changes, struct change *change, struct scope scope)
@@ -210,6 +217,8 @@ static void judge(struct changes *changes, struct change *change, struct scope s
 	if (!scope.held_by && !change->ignored) {
 		change->held = own_reason(changes, change, &scope);
 		scope.held_by = change->held ? change : NULL;
+		change->is_git_folder = scope.git == change;
+		change->dependencies = change->held && is_ignored_dependencies(changes, change);
 	}
 	change->held_by = scope.held_by;
 	change_for_each(child, change)
@@ -223,9 +232,47 @@ static void release_all(struct change *change)
 		release_all(child);
 }
 
-void held_judge(struct changes *changes, const struct names *trusted)
+/* By what the host has in it, and the box too where the folder is in the tree. */
+static const char *host_folder_reason(struct court *court, char *path)
 {
-	judge(changes, changes->root, (struct scope){ 0 });
+	const struct change *change = change_find(court->changes->root, path);
+	struct change unchanged = { .path = path, .host.mode = S_IFDIR };
+
+	if (table_mark(&court->folders, path)) {
+		const struct change *folder = change ?: &unchanged;
+
+		if (either_has(court->changes, folder, "pyvenv.cfg"))
+			table_row(&court->folders, path)->value = IS_VENV;
+		else if (has_git_layout(court->changes, folder, either_has))
+			table_row(&court->folders, path)->value = IS_GIT_FOLDER;
+	}
+	return table_get(&court->folders, path);
+}
+
+const char *held_path_reason(struct court *court, const char *path, mode_t mode, const char *target)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const struct change *change = change_find(court->changes->root, path);
+	const char *reason = pattern_reason(path, S_ISLNK(mode))
+				     ?: named_reason(&court->named, path, S_IFREG, mode);
+	scoped_text struct text folder = { 0 };
+
+	if (!reason && mode && !strcmp(name, "HEAD"))
+		reason = "it may make its folder a repository for git";
+	if (!reason && S_ISLNK(mode))
+		reason = target_reason(court->changes, path, target);
+	if (!reason && change && !S_ISLNK(change->mode) && !S_ISLNK(change->host.mode))
+		reason = change->held;
+	text_add_string(&folder, path);
+	for (path_cut_last(&folder); !reason && folder.length; path_cut_last(&folder))
+		reason = pattern_reason(folder.bytes, false)
+				 ?: named_reason(&court->named, folder.bytes, S_IFDIR, S_IFDIR)
+				 ?: host_folder_reason(court, folder.bytes);
+	return reason ?: court->changes->root->held;
+}
+
+static void release_trusted(struct changes *changes, const struct names *trusted)
+{
 	for (size_t i = 0; i < trusted->count; i++) {
 		struct change *change = change_find(changes->root, trusted->names[i]);
 
@@ -237,4 +284,25 @@ void held_judge(struct changes *changes, const struct names *trusted)
 		     up = up->parent)
 			up->held_by = NULL;
 	}
+}
+
+void held_judge(struct changes *changes, const struct names *trusted)
+{
+	struct court court = { .changes = changes, .trusted = trusted };
+
+	named_find(&court.named, changes);
+	judge(changes, changes->root, (struct scope){ .named = &court.named });
+	release_trusted(changes, trusted);
+	for (struct change *at = changes->root; at; at = change_next(at, at->differs_below)) {
+		/* A linked worktree's folder is judged with the repository that it belongs to. */
+		bool is_linked = at->parent && at->parent->parent &&
+				 at->parent->parent->is_git_folder &&
+				 !strcmp(at->parent->name, "worktrees");
+
+		if (at->is_git_folder && at->differs_below && S_ISDIR(at->mode) && !is_linked &&
+		    !at->held_by && !at->left_out)
+			carried_judge(&court, at);
+	}
+	named_free(&court.named);
+	table_free(&court.folders);
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "host/cli/report.h"
+#include "host/review/bases.h"
 #include "host/review/outside.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
@@ -130,6 +131,7 @@ void review_after_run(const struct box *box)
 	if (box->throwaway)
 		return;
 	outwait_removals(changes.root);
+	bases_refresh(&changes);
 	/* Only now, before the host moves on, can a copy be told to be unchanged. */
 	tidy(&changes, &stale);
 }

@@ -1,13 +1,17 @@
 /* host/review/main.c - turret-review, which `turret` executes with its own arguments. It is a
  * program of its own so that a run does not pay for loading libgit2. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/progress.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
+#include "host/review/write.h"
 
 char *discard_hint(const struct box *box, const char *path)
 {
@@ -35,8 +39,11 @@ void command_scan(struct changes *changes)
 		die("box %s has no workspace; run in a project's folder, or give --workspace",
 		    box->name);
 
+	progress_begin("comparing", 0);
+
 	int error = changes_scan(changes);
 
+	progress_end();
 	if (error)
 		die("cannot compare box %s with %s: %s", box->name, shown(box->workspace),
 		    store_strerror(error));
@@ -46,8 +53,12 @@ void command_detach(struct changes *changes)
 {
 	struct change *failed = changes->unread;
 	const char *reason = failed ? failed->problem : NULL;
+
+	progress_begin("copying moved files", 0);
+
 	int error = failed ? 0 : settle_detach(changes, &failed);
 
+	progress_end();
 	if (!reason && !error)
 		return;
 
@@ -55,6 +66,41 @@ void command_detach(struct changes *changes)
 
 	die("cannot take %s from the box: %s; nothing was changed; to drop it: %s",
 	    shown(failed->path), reason ?: store_strerror(error), hint);
+}
+
+void command_lock_workspace(struct changes *changes)
+{
+	if (flock(changes->workspace.root_fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		die("another apply is writing to this workspace; try again when it has ended");
+}
+
+void command_write(struct changes *changes, const char *verb)
+{
+	struct change *failed;
+
+	if (!changes->root->entry && !changes->root->child_count)
+		return;
+
+	int error = settle_begin_apply(changes);
+
+	if (error)
+		die("cannot write to the box's store: %s; nothing was changed",
+		    store_strerror(error));
+	progress_begin("writing", change_count(changes->root, false));
+
+	int write_error = write_changes(changes, &failed);
+
+	if (syncfs(changes->workspace.root_fd))
+		die("cannot sync the workspace: %m; the box still has all its changes");
+	error = settle_tidy(changes, true) ?: store_sync(changes->store, NULL);
+	progress_end();
+	if (write_error)
+		die("cannot %s %s: %s; nothing is lost: mend that and %s again%s", verb,
+		    shown(failed->path), store_strerror(write_error), verb,
+		    strcmp(verb, "undo") ? ", or take back what was written with turret undo" : "");
+	if (error)
+		die("cannot drop the written files from the box's store: %s; %s again",
+		    store_strerror(error), verb);
 }
 
 int main(int argc, char **argv)
@@ -65,6 +111,7 @@ int main(int argc, char **argv)
 	} commands[] = {
 		{ "diff", diff_command },
 		{ "apply", apply_command },
+		{ "undo", undo_command },
 		{ "discard", discard_command },
 	};
 

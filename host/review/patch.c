@@ -8,8 +8,6 @@
 
 #include "base/alloc.h"
 
-#define SNIFFED_BYTES 8000 /* as in git */
-
 static void check(int result)
 {
 	if (result < 0)
@@ -41,21 +39,20 @@ void patch_add_name(struct text *patch, const char *prefix, const char *path)
 	text_add_string(patch, quoted ? "\"" : "");
 }
 
-static void add_side_name(struct text *patch, const char *prefix, const char *path,
-			  const struct version *version)
+static void add_side_name(struct text *patch, const char *prefix, const struct version *version)
 {
 	if (version->mode)
-		patch_add_name(patch, prefix, path);
+		patch_add_name(patch, prefix, version->path);
 	else
 		text_add_string(patch, "/dev/null");
 }
 
 static void add_file_line(struct text *patch, const char *mark, const char *prefix,
-			  const char *path, const struct version *version)
+			  const struct version *version)
 {
 	text_add_string(patch, mark);
-	add_side_name(patch, prefix, path, version);
-	text_add_string(patch, version->mode && strchr(path, ' ') ? "\t\n" : "\n");
+	add_side_name(patch, prefix, version);
+	text_add_string(patch, version->mode && strchr(version->path, ' ') ? "\t\n" : "\n");
 }
 
 static void add_id(struct text *patch, const struct version *version, bool whole)
@@ -66,11 +63,6 @@ static void add_id(struct text *patch, const struct version *version, bool whole
 		check(git_odb_hash(&id, text_string(&version->bytes), version->bytes.length,
 				   GIT_OBJECT_BLOB));
 	text_printf(patch, "%.*s", whole ? GIT_OID_HEXSZ : 7, git_oid_tostr_s(&id));
-}
-
-static bool is_binary(const struct text *bytes)
-{
-	return memchr(text_string(bytes), 0, min(bytes->length, (size_t)SNIFFED_BYTES));
 }
 
 /* Adds libgit2's patch from the line that starts with `start`. */
@@ -100,33 +92,47 @@ static void add_body(struct text *patch, const struct text *old, const struct te
 	git_patch_free(made);
 }
 
-static void add_modes(struct text *patch, const char *path, mode_t old, mode_t new)
+static void add_heading(struct text *patch, const struct version *old, const struct version *new)
 {
 	text_add_string(patch, "diff --git ");
-	patch_add_name(patch, "a/", path);
+	patch_add_name(patch, "a/", old->path);
 	text_add_string(patch, " ");
-	patch_add_name(patch, "b/", path);
+	patch_add_name(patch, "b/", new->path);
 	text_add_string(patch, "\n");
-	if (!old)
-		text_printf(patch, "new file mode %o\n", new);
-	else if (!new)
-		text_printf(patch, "deleted file mode %o\n", old);
-	else if (old != new)
-		text_printf(patch, "old mode %o\nnew mode %o\n", old, new);
+	if (!old->mode)
+		text_printf(patch, "new file mode %o\n", new->mode);
+	else if (!new->mode)
+		text_printf(patch, "deleted file mode %o\n", old->mode);
+	else if (old->mode != new->mode)
+		text_printf(patch, "old mode %o\nnew mode %o\n", old->mode, new->mode);
+	if (!new->similarity)
+		return;
+	text_printf(patch, "similarity index %d%%\nrename from ", new->similarity);
+	patch_add_name(patch, "", old->path);
+	text_add_string(patch, "\nrename to ");
+	patch_add_name(patch, "", new->path);
+	text_add_string(patch, "\n");
 }
 
-static void add_one(struct text *patch, const char *path, const struct version *old,
-		    const struct version *new, bool binary_data, struct patch_counts *counts)
+static void add_one(struct text *patch, const struct version *old, const struct version *new,
+		    enum patch_style style, struct patch_counts *counts)
 {
-	bool binary = is_binary(&old->bytes) || is_binary(&new->bytes);
+	bool binary = text_is_binary(&old->bytes) || text_is_binary(&new->bytes);
 	bool same = old->bytes.length == new->bytes.length &&
 		    !memcmp(text_string(&old->bytes), text_string(&new->bytes), old->bytes.length);
+	scoped_text struct text hunks = { 0 };
 
-	if (same && old->mode == new->mode)
+	if (same && old->mode == new->mode && !new->similarity)
 		return;
-	add_modes(patch, path, old->mode, new->mode);
+	add_heading(patch, old, new);
 	if (same && old->mode && new->mode)
 		return;
+	if (!binary && !same)
+		add_body(&hunks, &old->bytes, &new->bytes, GIT_DIFF_FORCE_TEXT, "\n@@ ", counts);
+	/* A pipe may end at a terminal too. */
+	binary |= style == PATCH_TO_APPLY && text_count_controls(&hunks);
+	counts->binary |= binary;
+
 	text_add_string(patch, "index ");
 	add_id(patch, old, binary);
 	text_add_string(patch, "..");
@@ -134,33 +140,32 @@ static void add_one(struct text *patch, const char *path, const struct version *
 	if (old->mode == new->mode)
 		text_printf(patch, " %o", old->mode);
 	text_add_string(patch, "\n");
-	counts->binary |= binary;
 
-	if (binary && binary_data) {
+	if (binary && style == PATCH_TO_APPLY) {
 		add_body(patch, &old->bytes, &new->bytes,
 			 GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY, "\nGIT binary patch\n",
 			 counts);
 	} else if (binary) {
 		text_add_string(patch, "Binary files ");
-		add_side_name(patch, "a/", path, old);
+		add_side_name(patch, "a/", old);
 		text_add_string(patch, " and ");
-		add_side_name(patch, "b/", path, new);
+		add_side_name(patch, "b/", new);
 		text_add_string(patch, " differ\n");
 	} else if (!same) {
-		add_file_line(patch, "--- ", "a/", path, old);
-		add_file_line(patch, "+++ ", "b/", path, new);
-		add_body(patch, &old->bytes, &new->bytes, GIT_DIFF_FORCE_TEXT, "\n@@ ", counts);
+		add_file_line(patch, "--- ", "a/", old);
+		add_file_line(patch, "+++ ", "b/", new);
+		text_add(patch, hunks.bytes, hunks.length);
 	}
 }
 
-void patch_add(struct text *patch, const char *path, const struct version *old,
-	       const struct version *new, bool binary_data, struct patch_counts *counts)
+void patch_add(struct text *patch, const struct version *old, const struct version *new,
+	       enum patch_style style, struct patch_counts *counts)
 {
-	static const struct version none;
+	const struct version none = { .path = new->path };
 
 	if (old->mode && new->mode && (old->mode ^ new->mode) & S_IFMT) {
-		add_one(patch, path, old, &none, binary_data, counts);
+		add_one(patch, old, &none, style, counts);
 		old = &none;
 	}
-	add_one(patch, path, old, new, binary_data, counts);
+	add_one(patch, old, new, style, counts);
 }

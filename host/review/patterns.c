@@ -51,7 +51,27 @@ static const struct pattern_group git_groups[] = {
 	GROUP("git runs it", "hooks/*", "rebase-merge/git-rebase-todo"),
 	GROUP("it chooses the filters that git runs", "info/attributes"),
 	GROUP("it points git at another repository", "commondir", "objects/info/alternates"),
-	GROUP("it changes what git shows", "refs/replace"),
+	GROUP("it changes what git shows", "refs/replace", "info/grafts"),
+	{ 0 },
+};
+
+static const struct pattern_group flag_groups[] = {
+	GROUP("a package manager installs what it names", "package-lock.json",
+	      "npm-shrinkwrap.json", "pnpm-lock.yaml", "*.lock", "bun.lockb", "go.sum",
+	      "*.lockfile", "packages.lock.json", "pylock*.toml"),
+	GROUP("make runs it at the next build", "makefile", "gnumakefile", "makefile.am", "*.mk"),
+	GROUP("CMake runs it at the next build", "cmakelists.txt", "*.cmake"),
+	GROUP("Cargo runs it, or what it names, at the next build", "build.rs", "cargo.toml"),
+	GROUP("pip runs it, or what it names, at the next install", "setup.py", "pyproject.toml"),
+	GROUP("pytest runs it at the next test", "conftest.py"),
+	GROUP("Docker runs it at the next build", "dockerfile", "dockerfile.*", "*.dockerfile",
+	      "containerfile"),
+	GROUP("Gradle runs it at the next build", "*.gradle", "*.gradle.kts", "gradlew",
+	      "gradle.properties"),
+	GROUP("Maven runs it, or what it names, at the next build", "pom.xml", "mvnw"),
+	GROUP("it steers the next agent", "agents.md", "claude.md", "claude.local.md", "gemini.md",
+	      ".github/copilot-instructions.md"),
+	GROUP(PATTERN_HIDES_CHANGES, ".gitignore", ".gitattributes"),
 	{ 0 },
 };
 
@@ -85,15 +105,25 @@ static bool matches(const char *pattern, const char *path, bool is_link)
 	return tail_matches(pattern, strlen(pattern), path);
 }
 
-const char *pattern_reason(const char *path, bool is_link)
+static const char *first_match(const struct pattern_group *group, const char *path, bool is_link)
 {
-	for (const struct pattern_group *group = workspace_groups; group->reason; group++) {
+	for (; group->reason; group++) {
 		for (const char *const *pattern = group->patterns; *pattern; pattern++) {
 			if (matches(*pattern, path, is_link))
 				return group->reason;
 		}
 	}
 	return NULL;
+}
+
+const char *pattern_reason(const char *path, bool is_link)
+{
+	return first_match(workspace_groups, path, is_link);
+}
+
+const char *pattern_flag_reason(const char *path)
+{
+	return first_match(flag_groups, path, false);
 }
 
 const char *pattern_git_reason(const char *path)

@@ -7,7 +7,11 @@
 
 #include "base/util.h"
 
+#define PATTERN_HIDES_CHANGES "git's later diffs and statuses obey it"
+
 /* With `is_link`, the folders that lead to a listed name match too: ".github" for one. */
 const char *pattern_reason(const char *path, bool is_link);
 /* For a whole path from the top of a git folder. Its configuration is judged by gitconfig.h. */
 const char *pattern_git_reason(const char *path);
+/* For a file that is not held, but flagged. */
+const char *pattern_flag_reason(const char *path);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "host/box/folders.h"
 #include "host/review/content.h"
+#include "host/review/progress.h"
 
 /* The node made for a host file that has several names. */
 struct shared_file {
@@ -88,6 +89,19 @@ static void add_shared(struct settler *settler, const struct stat *file, struct 
 	map_insert(&settler->shared, &known->link, hash_number(file->st_ino));
 }
 
+struct store_attr settle_attr_of(const struct stat *file)
+{
+	return (struct store_attr){
+		.mode = file->st_mode,
+		.uid = file->st_uid == geteuid() ? STORE_BOX_USER : file->st_uid,
+		.gid = file->st_gid == getegid() ? STORE_BOX_USER : file->st_gid,
+		.rdev = file->st_rdev,
+		.atime = file->st_atim,
+		.mtime = file->st_mtim,
+		.ctime = file->st_ctim,
+	};
+}
+
 /* Gives `change` an entry and a node that stands for the host's file at its source. */
 static int adopt(struct settler *settler, struct change *change)
 {
@@ -109,15 +123,7 @@ static int adopt(struct settler *settler, struct change *change)
 	}
 
 	struct store_stamp stamp = store_stamp_of(&file, change->seen);
-	struct store_attr attr = {
-		.mode = file.st_mode,
-		.uid = file.st_uid == geteuid() ? STORE_BOX_USER : file.st_uid,
-		.gid = file.st_gid == getegid() ? STORE_BOX_USER : file.st_gid,
-		.rdev = file.st_rdev,
-		.atime = file.st_atim,
-		.mtime = file.st_mtim,
-		.ctime = file.st_ctim,
-	};
+	struct store_attr attr = settle_attr_of(&file);
 
 	change->node = store_create(changes->store, &attr, target.bytes);
 	if (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode))
@@ -141,6 +147,7 @@ static int copy_in(struct changes *changes, struct change *change)
 
 		if (error)
 			return error;
+		progress_step();
 		node->attr.mtime = change->mtime;
 		node->attr.ino = 0; /* the host's file may show again beside it */
 		store_touch(changes->store, node);
@@ -262,6 +269,15 @@ static int restamp(struct changes *changes, struct change *change, struct store_
 	if (!error)
 		set_entry(changes, change, covers);
 	return error;
+}
+
+int settle_remove(struct changes *changes, struct change *change)
+{
+	change->node = NULL;
+	change->mode = 0;
+	change->differs = change->host.mode;
+	change->conflict &= change->differs;
+	return restamp(changes, change, covered(change));
 }
 
 static int begin_apply(struct changes *changes, struct change *change)

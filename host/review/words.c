@@ -15,6 +15,11 @@ const char *path_in_workspace(const struct box *box, const char *path)
 	return path + (path[0] == '/');
 }
 
+char *box_host_path(const struct box *box, const char *path)
+{
+	return string_format("%s%s%s", box->workspace, path[0] ? "/" : "", path);
+}
+
 static char *resolve(const char *start, const char *word)
 {
 	scoped_free char *whole = string_format("%s/%s", word[0] == '/' ? "" : start, word);

@@ -16,6 +16,9 @@ void word_add_path(struct text *line, const struct box *box, const char *path);
 /* The part of the absolute `path` below the workspace, or NULL if it lies outside. */
 const char *path_in_workspace(const struct box *box, const char *path);
 
+/* The absolute path on the host of `path` in the workspace. The caller frees it. */
+char *box_host_path(const struct box *box, const char *path);
+
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";

@@ -14,6 +14,7 @@
 
 #include "base/alloc.h"
 #include "host/review/content.h"
+#include "host/review/progress.h"
 
 struct writer {
 	struct changes *changes;
@@ -153,6 +154,7 @@ static int write_file(struct writer *writer, struct change *change)
 		unlinkat(folder, TEMPORARY_NAME, 0);
 		return error;
 	}
+	progress_step();
 	change->differs = false;
 	if (change->node)
 		change->node->user = change;
@@ -191,6 +193,7 @@ static int remove_from_host(struct writer *writer, struct change *change)
 	}
 	if (error && error != -ENOENT)
 		return error;
+	progress_step();
 	beneath_forget(writer->host);
 	change->host = (struct store_stamp){ 0 };
 	change->differs = change->mode;
@@ -283,7 +286,7 @@ static int write_change(struct writer *writer, struct change *change)
 	/* A __pycache__ leaves the host only with the folder that holds it. */
 	if (parent_stays && (change->ignored || (!change->mode && !writer->second_pass)))
 		return 0;
-	if (change->conflict || change->waits || change->problem)
+	if (change_stays(change))
 		return 0;
 
 	int error = write_steps(writer, change);

@@ -3,7 +3,7 @@
 
 #include "host/review/changes.h"
 
-/* Writes every change of a detached tree that is not held, in conflict, waiting or a problem, and
+/* Writes every change of a detached tree that is not held and does not stay, and
  * clears its `differs`. It stops at the first failure: a negative errno, with the change in
  * `*failed`. Nothing is synced. */
 must_check int write_changes(struct changes *changes, struct change **failed);

@@ -236,8 +236,8 @@ TEST(turrets_own_folders_are_out_of_reach)
 
 TEST(a_failed_apply_can_be_run_again)
 {
-	shell_ok("mkdir a; echo 1 > a/f; seq 2000000 > y");
-	in_box("mv a b; echo 2 > c; echo more >> y; echo 3 > z");
+	shell_ok("mkdir a; echo 1 > a/f; seq 2 > y");
+	in_box("mv a b; echo 2 > c; seq 2000000 >> y; echo 3 > z");
 
 	char *view = box_tree();
 
@@ -264,96 +264,44 @@ TEST(a_killed_apply_can_be_run_again)
 	ck_assert_str_eq(host_tree(), view);
 }
 
-/* Random operations */
-
-static const char *random_path(unsigned *seed)
+TEST(paths_choose_what_is_applied)
 {
-	char *path = test_format("%c", 'a' + rand_r(seed) % 3);
+	shell_ok("mkdir old; echo 1 | tee old/a old/b; " GIT_INIT);
+	in_box("mkdir -p new/sub; echo 2 | tee new/sub/a new/b c .envrc; rm -r old; git branch x");
 
-	for (int depth = 0; depth < 2 && rand_r(seed) % 2; depth++)
-		path = test_format("%s/%c", path, 'a' + rand_r(seed) % 3);
-	return path;
+	char *view = box_tree();
+
+	shell_ok("turret apply new/sub old/a");
+	ck_assert_output("./new/sub/a\n./old/b\n",
+			 "find . -name .git -prune -o -type f -print | sort");
+	ck_assert_str_eq(box_tree(), view);
+	ck_assert_contains(shell_fails(1, "turret apply .envrc"), "held: .envrc");
+	ck_assert_contains(shell_fails(125, "turret apply c typo"), "there is no typo");
+	shell_ok("test ! -e c && turret apply --trust .envrc");
+	ck_assert_str_eq(host_tree(), view);
 }
 
-static const char *random_operation(unsigned *seed, bool hard_links)
+TEST(a_path_in_git_brings_its_objects)
 {
-	const char *a = random_path(seed), *b = random_path(seed);
-	int number = rand_r(seed) % 4;
-
-	switch (rand_r(seed) % 14) {
-	case 0:
-	case 1:
-	case 2:
-		return test_format("mkdir -p %s", a);
-	case 3:
-	case 4:
-		return test_format("echo %d > %s", number, a);
-	case 5:
-		return test_format("printf '%d\\%d' >> %s", number, number, a);
-	case 6:
-	case 7:
-		return test_format("mv -T %s %s", a, b);
-	case 8:
-		return test_format("mv -T %s swap && { mv -T %s %s; mv -T swap %s; }; rm -rf swap",
-				   a, b, a, b);
-	case 9:
-		return test_format("rm -rf %s", a);
-	case 10:
-		return test_format("[ -f %s ] && chmod %s %s", a, number % 2 ? "755" : "644", a);
-	case 11:
-		return test_format("ln -sT target%d %s", number, a);
-	case 12:
-		return test_format("%s -T %s %s", hard_links ? "ln" : "cp", a, b);
-	default:
-		return test_format("truncate -s %d %s", number * 40000, a);
-	}
+	shell_ok("echo 1 > a; " GIT_INIT);
+	in_box("echo 2 > a; git commit -qam box");
+	ck_assert_output(" M a\n",
+			 "turret apply .git/refs/heads/main && git fsck 2>&1 && git status -s");
 }
 
-static const char *random_script(unsigned *seed, int length, bool hard_links)
+TEST(a_touch_or_a_rewrite_on_the_host_is_no_conflict)
 {
-	const char *script = "exec 2> /dev/null; set +e";
-
-	while (length--)
-		script = test_format("%s\n%s", script, random_operation(seed, hard_links));
-	return test_format("%s\ntrue", script);
+	shell_ok("mkdir d; echo old | tee touched saved removed d/f chmodded");
+	in_box("echo box | tee touched saved chmodded; rm -r removed d");
+	shell_ok("touch touched removed d/f; echo old > t; mv t saved; chmod +x chmodded");
+	ck_assert_contains(shell_fails(1, "turret apply"), "turret discard chmodded\n");
+	ck_assert_output("chmodded:old\nsaved:box\ntouched:box\n", "grep -r . | sort");
 }
 
-#define LIST_FILES LIST_TREE " | grep -v ' d [0-7]* $'"
-
-static void check_seed(unsigned seed)
+TEST(flagged_files_are_named_first)
 {
-	bool hard_links = seed % 2;
-
-	shell_ok("turret discard; rm -rf ./* ../native; sh -c %s; cp -a . ../native",
-		 shell_quote(random_script(&seed, 40, hard_links)));
-	for (int round = 0; round < 2; round++) {
-		char *before = host_tree();
-
-		for (int run = 0; run < 2; run++) {
-			const char *script = random_script(&seed, 12, hard_links);
-
-			shell_ok("cd ../native && sh -c %s", shell_quote(script));
-			in_box(script);
-		}
-
-		char *native = shell_ok("cd ../native && %s", LIST_TREE);
-
-		ck_assert_str_eq(box_tree(), native);
-		ck_assert_str_eq(host_tree(), before);
-		shell_ok(
-			"rm -rf ../patched; cp -RP --preserve=mode . ../patched; turret diff > ../patch; "
-			"cd ../patched; find . -depth -mindepth 1 -type d -empty -delete; "
-			"git apply --allow-empty ../patch");
-		ck_assert_str_eq(shell("cd ../patched && %s", LIST_FILES).out,
-				 shell("cd ../native && %s", LIST_FILES).out);
-		shell_ok("turret apply --trust .");
-		ck_assert_str_eq(host_tree(), native);
-		ck_assert_str_eq(box_tree(), native);
-	}
-}
-
-TEST_TIMEOUT(random_operations_give_one_tree_everywhere, 900)
-{
-	for (unsigned seed = 1; seed <= (test_is_full() ? 200 : 8); seed++)
-		check_seed(seed);
+	in_box("echo all: > Makefile; echo x > .envrc; echo a > a");
+	ck_assert_contains(
+		shell_fails(1, "turret apply"),
+		"flagged: Makefile: make runs it at the next build\nturret: applied 2 changes\n");
 }

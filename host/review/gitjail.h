@@ -1,0 +1,6 @@
+/* host/review/gitjail.h - what the reader of git's data may still touch, should that take it over. */
+#pragma once
+
+/* For a forked child. It can then read beneath the two folders, of which the second may be -1, and
+ * write to `answer_fd`, which becomes its standard output. Ends the process on failure. */
+void gitjail_enter(int scratch_fd, int objects_fd, int answer_fd);

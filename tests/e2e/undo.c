@@ -1,0 +1,112 @@
+/* tests/e2e/undo.c - `turret undo`. apply_random.c has it with kills. */
+#include "tests/e2e/review.h"
+
+/* The apply, and the script on the host after it, must leave something to take back whole. */
+static void check_round_trip(const char *script, const char *meanwhile)
+{
+	char *before = host_tree();
+
+	in_box(script);
+
+	char *view = box_tree();
+
+	shell_ok("turret apply && %s", meanwhile);
+	ck_assert_contains(shell_fails(0, "turret undo"), "took back");
+	ck_assert_str_eq(host_tree(), before);
+	ck_assert_contains(shell_fails(0, "turret undo"), "nothing to undo");
+	ck_assert_lacks(said_around("true"), "host");
+	ck_assert_str_eq(box_tree(), view);
+	shell_ok("turret apply");
+	ck_assert_str_eq(host_tree(), view);
+}
+
+TEST(has_nothing_to_do_without_an_apply)
+{
+	ck_assert_contains(shell_fails(0, "turret undo"), "nothing to undo");
+	in_box("touch a");
+	ck_assert_contains(shell_fails(0, "turret undo"), "nothing to undo");
+}
+
+TEST(takes_back_every_kind_of_change)
+{
+	shell_ok("mkdir -p d/sub e ro; echo 1 | tee d/sub/f e/f ro/f edited gone to-folder mode; "
+		 "ln -s edited link; ln gone twin; mkfifo fifo; seq 99999 > big; chmod 555 ro");
+	check_round_trip("mv d moved; rm -r e gone twin to-folder fifo; echo 2 | tee e edited big; "
+			 "mkdir -p to-folder/x; ln -sf big link; chmod 700 mode ro .; rm ro/f",
+			 "turret apply");
+	shell_ok("turret undo && test gone -ef twin");
+}
+
+TEST(takes_back_a_commit_after_git_status)
+{
+	shell_ok("echo 1 > a; " GIT_INIT);
+	in_box("echo 2 > a; git commit -qam box");
+	ck_assert_output("first\n",
+			 "turret apply && git status -s && turret undo && git status -s && "
+			 "git fsck 2>&1 && git log --format=%%s");
+	ck_assert_str_eq(in_box("git status -s; git log --format=%s"), "box\nfirst\n");
+	ck_assert_output("box\nfirst\n", "turret apply && git status -s && git log --format=%%s");
+}
+
+TEST(leaves_a_commit_that_the_user_has_built_on)
+{
+	shell_ok("echo 1 > a; " GIT_INIT);
+	in_box("git commit -q --allow-empty -m box");
+	shell_fails(1, "turret apply && git branch mine && turret undo");
+	ck_assert_output("box\nfirst\n", "git fsck 2>&1; git log --format=%%s mine");
+}
+
+TEST(never_overwrites_what_the_user_changed_since)
+{
+	shell_ok("echo old | tee edited plain removed");
+	in_box("mkdir d; echo box | tee edited plain d/f; rm removed");
+	shell_ok("turret apply; echo host | tee edited removed d/mine");
+	ck_assert_contains(shell_fails(1, "turret undo"),
+			   "not undone: edited: it has changed since");
+	ck_assert_output("d/mine:host\nedited:host\nplain:old\nremoved:host\n", "grep -r . | sort");
+	ck_assert_str_eq(in_box("cat plain d/*"), "box\nbox\nhost\n");
+}
+
+TEST(keeps_what_the_box_has_done_since)
+{
+	shell_ok("echo old | tee a b c");
+	in_box("echo one | tee a b c");
+	shell_ok("turret apply");
+	in_box("echo two > a; mv b moved; chmod +x c");
+
+	char *view = box_tree();
+
+	ck_assert_output("old\nold\nold\n", "turret undo && cat *");
+	ck_assert_str_eq(box_tree(), view);
+	shell_ok("turret apply");
+	ck_assert_str_eq(host_tree(), view);
+}
+
+TEST(takes_back_an_apply_that_ran_out_of_room)
+{
+	shell_ok("echo 1 > a; echo 1 > b; seq 2000000 > large");
+
+	char *before = host_tree();
+
+	in_box("echo 2 > a; seq 2000000 > b; rm large");
+
+	char *view = box_tree();
+
+	ck_assert_contains(shell_fails(125, "ulimit -f 16384; turret apply"),
+			   "nothing was changed");
+	ck_assert_str_eq(host_tree(), before);
+	shell_fails(125, "ulimit -f 16384; turret apply a b");
+	ck_assert_output("2\n", "cat a");
+	shell_ok("turret undo");
+	ck_assert_str_eq(host_tree(), before);
+	ck_assert_str_eq(box_tree(), view);
+}
+
+TEST(refuses_a_damaged_record)
+{
+	in_box("echo 1 > a");
+	shell_ok(
+		"turret apply; for f in \"$XDG_STATE_HOME\"/turret/boxes/*/undo/journal; do seq 99 > $f; done");
+	ck_assert_contains(shell_fails(125, "turret undo"), "what the last apply saved");
+	shell_ok("test -f a");
+}
