@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "fs/audit.h"
 #include "fs/folder.h"
 #include "fs/notify.h"
 #include "fs/pipe.h"
@@ -94,6 +95,8 @@ static int open_path(struct task *t, const struct path *path, int flags, struct 
 		return err;
 	file->flags &= ~OPENING_FLAGS;
 	announce_open(file);
+	file->is_writer = S_ISREG(file->inode->attr.mode) && file_writable(file);
+	file->inode->writers += file->is_writer;
 	*opened = take(file);
 	return 0;
 }
@@ -129,6 +132,10 @@ static int open_existing(struct walk *walk, int flags, struct file **opened)
 		err = inode_truncate(walk->task, inode, 0);
 	if (err)
 		return err;
+	if (flags & (O_ACCMODE | O_TRUNC))
+		audit_opened_for_writing(inode);
+	if (truncates)
+		audit_changed(walk->task, &walk->at);
 	err = open_path(walk->task, &walk->at, flags, opened);
 	if (truncates)
 		notify_entry(walk->at.dentry, IN_MODIFY);
@@ -236,5 +243,7 @@ int vfs_open_exec(struct task *t, int dirfd, const char *name, int at_flags, str
 	if (!S_ISREG(inode->attr.mode))
 		return S_ISLNK(inode->attr.mode) ? -ELOOP : -EACCES;
 	err = inode_permission(task_creds(t), inode, X_OK);
+	if (!err && inode->writers)
+		return -ETXTBSY;
 	return err ? err : open_path(t, &path, O_RDONLY, opened);
 }

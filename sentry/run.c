@@ -3,6 +3,8 @@
 
 #include <sys/syscall.h>
 
+#include "sentry/audit.h"
+
 #define NO_CALL	       (-1)
 #define SYSCALL_LENGTH 2
 
@@ -38,13 +40,12 @@ static void rewind_call(const struct call *call, struct guest_regs *regs)
 static void enter_handler(struct task *t, const siginfo_t *info, const struct signal_action *action)
 {
 	const struct call *call = &t->call;
+	bool restarts = call->result == -ERESTARTNOINTR ||
+			(call->result == -ERESTARTSYS && (action->flags & SA_RESTART));
 	struct guest_regs regs;
 
 	context_get_regs(t->context, &regs);
-	if (call->result == -ERESTARTNOINTR && wants_restart(call))
-		rewind_call(call, &regs);
-	else if (call->result == -ERESTARTSYS && wants_restart(call) &&
-		 (action->flags & SA_RESTART))
+	if (wants_restart(call) && restarts)
 		rewind_call(call, &regs);
 	else if (wants_restart(call))
 		regs.rax = -EINTR;
@@ -118,6 +119,8 @@ static void take_result(struct task *t, long result)
 		return;
 	}
 	call->result = result;
+	if (result < 0 && result > -ERESTARTSYS)
+		audit_failure(t, entry_of(call->number)->name, (int)-result);
 	call_drop_waits(t);
 	if (tracing)
 		trace_call_end(t, result);

@@ -6,7 +6,9 @@
 #include "base/map.h"
 #include "host/gateway/dial.h"
 #include "host/gateway/name_check.h"
+#include "host/gateway/notes.h"
 #include "host/gateway/pump.h"
+#include "host/gateway/secrets/secrets.h"
 
 struct connection {
 	struct map_link by_id;
@@ -57,6 +59,11 @@ static void pump_ended(struct pump *pump, int error)
 	tell(container_of(pump, struct connection, pump), LINK_ENDED, error, -1);
 }
 
+static void pump_objected(struct pump *pump, const char *words)
+{
+	note_send(LINK_REFUSED, &container_of(pump, struct connection, pump)->target, words);
+}
+
 static void pump_finished(struct pump *pump)
 {
 	finish(container_of(pump, struct connection, pump));
@@ -66,8 +73,13 @@ static struct filter *choose_filter(const struct connection *connection, const s
 {
 	const struct target *target = &connection->target;
 
-	if (connection->id & LINK_ID_INCOMING || network_is_host_port(policy, target))
+	if (connection->id & LINK_ID_INCOMING)
 		return NULL;
+
+	struct filter *filter = proxy ? NULL : secrets_filter(target);
+
+	if (filter || network_is_host_port(policy, target))
+		return filter;
 	return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);
 }
 
@@ -89,6 +101,7 @@ static void connected(void *owner, int fd, const struct proxy *proxy)
 	}
 	tell(connection, incoming ? LINK_INCOMING : LINK_CONNECTED, 0, ends[1]);
 	connection->pump.ended = pump_ended;
+	connection->pump.objected = pump_objected;
 	connection->pump.finished = pump_finished;
 	pump_start(&connection->pump, ends[0], fd, choose_filter(connection, proxy));
 }

@@ -8,7 +8,7 @@ LLHTTP_OBJECTS = llhttp-api.o llhttp-http.o llhttp-llhttp.o
 libgateway_a_LIBADD = $(LLHTTP_OBJECTS)
 CLEANFILES += $(LLHTTP_OBJECTS)
 llhttp-%.o: $(LLHTTP_SOURCE_DIR)/%.c
-	$(AM_V_CC)$(CC) $(LLHTTP_CFLAGS) $(CHECKED_CFLAGS) $(CFLAGS) -w -c -o $@ $<
+	$(AM_V_CC)$(CC) $(LLHTTP_CFLAGS) $(CHECKED_CFLAGS) $(CFLAGS) -DLLHTTP_STRICT_MODE=1 -w -c -o $@ $<
 endif
 
 libgateway_a_SOURCES =
@@ -20,6 +20,7 @@ libgateway_a_SOURCES += host/gateway/engine_epoll.c host/gateway/engine_uring.c
 libgateway_a_SOURCES += host/gateway/hello.c host/gateway/hello.h
 libgateway_a_SOURCES += host/gateway/jail.c host/gateway/jail.h
 libgateway_a_SOURCES += host/gateway/name_check.c host/gateway/name_check.h
+libgateway_a_SOURCES += host/gateway/notes.c host/gateway/notes.h
 libgateway_a_SOURCES += host/gateway/proxy.c host/gateway/proxy.h
 libgateway_a_SOURCES += host/gateway/pump.c host/gateway/pump.h
 libgateway_a_SOURCES += host/gateway/requests.c host/gateway/requests.h

@@ -30,6 +30,8 @@ struct side {
 struct pump {
 	/* The box has been sent all that it will be, as for LINK_ENDED. */
 	void (*ended)(struct pump *pump, int error);
+	/* The filter has had a notice for the user. */
+	void (*objected)(struct pump *pump, const char *words);
 	/* Both descriptors are closed, and the pump may be freed. */
 	void (*finished)(struct pump *pump);
 
@@ -38,7 +40,7 @@ struct pump {
 	struct filter no_filter;
 	int write_error; /* the server's; counts once all that it sent has been read */
 	int error;	 /* resets both sides once the box has its bytes */
-	bool box_closed, box_end_passed, stopping;
+	bool box_closed, box_reset, box_end_passed, stopping;
 	struct alarm linger;
 };
 

@@ -49,6 +49,12 @@ struct task *subject_task(const struct subject *subject)
 	return thread && thread->process == subject->process ? thread : NULL;
 }
 
+const struct subject *tree_subject(struct inode *inode, const struct tree_entry *entry)
+{
+	return inode->ops == &node_ops && node_of(inode)->entry == entry ? &node_of(inode)->subject
+									 : NULL;
+}
+
 static bool subject_gone(const struct subject *subject)
 {
 	return subject->process &&
@@ -156,6 +162,8 @@ static int node_lookup(struct task *t, struct inode *dir, const char *name, stru
 						 ?: find_entry(folder->entry->more_children, name);
 	struct subject subject = folder->subject;
 
+	if (entry && entry->number)
+		subject.number = entry->number;
 	if (subject_gone(&subject))
 		return -ENOENT;
 	if (!entry) {
