@@ -131,8 +131,8 @@ static size_t count_unseen_up_to(const struct text *text, uint32_t highest)
 	for (size_t i = 0; i < text->length; i++) {
 		uint32_t code = start[i];
 
-		if (code >= 0x80 && decode_utf8(start + i, text->length - i, &code))
-			count += code <= highest && is_unseen(code) && (i || code != 0xfeff);
+		if (code >= 0x80 && utf8_decode(start + i, text->length - i, &code))
+			count += code <= highest && character_unseen(code) && (i || code != 0xfeff);
 		else if (start[i] == '\r')
 			count += start[i + 1] != '\n';
 		else if (start[i] < ' ')
