@@ -14,8 +14,9 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "run", command_run, NULL, "run a command in a box" },
-	{ "diff", NULL, "turret-review", "print a box's changes to the workspace as a patch" },
+	{ "diff", NULL, "turret-review", "show what a box has changed in the workspace" },
 	{ "apply", NULL, "turret-review", "write a box's changes to the workspace" },
+	{ "undo", NULL, "turret-review", "take back the last apply" },
 	{ "discard", NULL, "turret-review", "drop a box's changes" },
 	{ "log", NULL, "turret-record", "show what a box's commands did" },
 	{ "report", NULL, "turret-record", "write that and the diff as an HTML page" },

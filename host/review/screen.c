@@ -96,9 +96,15 @@ static enum mask mask_ever(struct changes *changes, const char *path)
 	return mask_between(changes, path, (struct timespec){ 0 }, (struct timespec){ 0 });
 }
 
-bool screen_covers(struct changes *changes, const char *path)
+/* A file that is new, or secret as a whole, was applied only if the box had all of it. */
+int screen_open_for_box(struct changes *changes, const struct change *change)
 {
-	return mask_ever(changes, path) != MASK_NONE;
+	enum mask mask = change->mode ? mask_ever(changes, change->path) : MASK_NONE;
+	scoped_fd int fd = beneath_open(&changes->workspace, change->path);
+
+	if (fd < 0 || mask == MASK_NONE || mask_is_whole(mask))
+		return take_fd(&fd);
+	return mask_open(mask, fd, change->host.size, &(bool){ false });
 }
 
 /* A box can have come by the host's file from its first look to its last write. */
@@ -117,7 +123,7 @@ bool screen_sides(struct changes *changes, struct change *change)
 {
 	bool in_place = change_in_place(change);
 
-	if (in_place && (!change->node || S_ISDIR(change->mode)))
+	if (changes->unscreened || (in_place && (!change->node || S_ISDIR(change->mode))))
 		return true;
 	if (change->host.mode)
 		change->mask = host_mask(changes, change);
@@ -153,12 +159,15 @@ static bool restore(struct changes *changes, const struct change *change, struct
 	       mask_restore(change->mask, &original, restored);
 }
 
-struct content content_open_applied(struct changes *changes, const struct change *change)
+struct content content_open_unmasked(struct changes *changes, const struct change *change,
+				     enum side side)
 {
 	scoped_text struct text restored = { 0 };
 
 	if (!change->mask)
-		return content_open(changes, change, BOX_SIDE);
+		return content_open(changes, change, side);
+	if (side == HOST_SIDE)
+		return (struct content){ .fd = beneath_open(&changes->workspace, change->path) };
 	if (!restore(changes, change, &restored))
 		return (struct content){ .fd = -ESTALE };
 	return (struct content){ .fd = mask_memfd(&restored, change->size) };

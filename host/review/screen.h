@@ -12,11 +12,13 @@ bool screen_sides(struct changes *changes, struct change *change);
 void screen_conclude(struct changes *changes, struct change *change);
 void screen_close(struct changes *changes);
 
-/* The box's side of a regular file, as it is to be written to the host. */
-struct content content_open_applied(struct changes *changes, const struct change *change);
+/* A regular file as the host has it, or will have it once the box's side is applied. Never for
+ * printing, nor for a box's store. */
+struct content content_open_unmasked(struct changes *changes, const struct change *change,
+				     enum side side);
+/* Opens the host's file, which an undo gives back to a box, without what a run had masked in it. */
+int screen_open_for_box(struct changes *changes, const struct change *change);
 
-/* Whether any run had the host's file at `path` hidden or masked. */
-bool screen_covers(struct changes *changes, const char *path);
 /* Why a change at `path` would reach beyond this box's work, or NULL. */
 const char *screen_guard_reason(const struct changes *changes, const char *path);
 /* Names the secrets that stay although the box removed or renamed their folders. */

@@ -14,6 +14,8 @@
 
 #include "base/alloc.h"
 #include "host/review/screen.h"
+#include "host/review/content.h"
+#include "host/review/progress.h"
 
 struct writer {
 	struct changes *changes;
@@ -91,7 +93,8 @@ static int make_regular(struct writer *writer, const struct change *change, int 
 	if (fd < 0)
 		return -errno;
 
-	scoped_content struct content content = content_open_applied(writer->changes, change);
+	scoped_content struct content content =
+		content_open_unmasked(writer->changes, change, BOX_SIDE);
 	int error = content_copy(&content, fd, change->size);
 
 	/* Only root can keep another's ownership; anybody else's file becomes their own. */
@@ -155,6 +158,7 @@ static int write_file(struct writer *writer, struct change *change)
 		unlinkat(folder, TEMPORARY_NAME, 0);
 		return error;
 	}
+	progress_step();
 	change->differs = false;
 	if (change->node)
 		change->node->user = change;
@@ -197,6 +201,7 @@ static int remove_from_host(struct writer *writer, struct change *change)
 	}
 	if (error && error != -ENOENT)
 		return error;
+	progress_step();
 	beneath_forget(writer->host);
 	change->host = (struct store_stamp){ 0 };
 	change->differs = change->mode;
@@ -289,7 +294,7 @@ static int write_change(struct writer *writer, struct change *change)
 	/* A __pycache__ leaves the host only with the folder that holds it. */
 	if (parent_stays && (change->ignored || (!change->mode && !writer->second_pass)))
 		return 0;
-	if (change->conflict || change->waits || change->problem)
+	if (change_stays(change))
 		return 0;
 
 	int error = write_steps(writer, change);

@@ -206,6 +206,19 @@ TEST(an_edit_of_a_masked_file_keeps_its_secrets)
 	ck_assert_output("3\n", "grep -c " SECRET " .git/config");
 }
 
+TEST(undo_gives_the_box_no_secret)
+{
+	write_secrets();
+	in_box("echo fund=false >>app/.npmrc; echo A=own >new.env; rm -r app/deep");
+	shell_ok("turret apply --trust . && turret undo");
+	assert_secrets_intact();
+	shell_fails(1, "test -e new.env");
+	assert_box_finds_none("");
+	shell_ok("turret apply --trust .");
+	ck_assert_file("app/.npmrc", NPMRC "fund=false\n");
+	ck_assert_file("new.env", "A=own\n");
+}
+
 TEST(apply_goes_by_the_run_that_made_a_change)
 {
 	write_secrets();

@@ -27,6 +27,19 @@ TEST(a_commit_in_a_worktree_is_applied)
 	shell_ok("turret apply");
 	assert_committed();
 	ck_assert_output("first\n", "cd ../main && git log -1 --format=%%s");
+	ck_assert_output("first\n", "turret undo && git log -1 --format=%%s && git status --short");
+	shell_ok("turret apply");
+	assert_committed();
+}
+
+TEST(a_commit_that_carries_a_held_file_is_held)
+{
+	make_worktree();
+	in_box("echo true >.envrc; git add .envrc; git commit -qm second");
+	shell_fails(1, "turret apply");
+	ck_assert_output("first\n", "git log -1 --format=%%s; git status --short");
+	shell_ok("turret apply --trust .envrc");
+	assert_committed();
 }
 
 TEST(a_change_to_the_git_folder_alone_is_applied_or_discarded)
