@@ -294,9 +294,7 @@ static enum mask mask_unnamed(struct screen *screen, const struct suspect *file,
 		return MASK_URLS;
 	if (!inner || strstr(inner, "/.git/objects/") || in_packages(screen, file->path))
 		return MASK_NONE;
-	/* Git could not be told that a tracked one is unchanged, and has a copy anyway. */
-	if (could_be_key(file) && holds_key(fd, file->status, false) &&
-	    !screen_tracked(screen, file->path, false))
+	if (could_be_key(file) && holds_key(fd, file->status, false))
 		return MASK_ALL;
 	return file->status->st_nlink > 1 ? screen_linked(screen, file->status) : MASK_NONE;
 }

@@ -33,6 +33,8 @@ static const struct command_spec command = {
 		"reaches only the hosts that you allow. What it writes stays in the box until\n"
 		"'turret apply'. Network options may repeat; a host without a port means 80 and\n"
 		"443. The presets are " PRESET_NAMES ".\n\n"
+		"Keys, .env files and tokens in the workspace are hidden or masked. More rules come\n"
+		"from ~/.config/turret/policy.json; 'turret policy' prints them all.\n\n"
 		"A secret's RULE is NAME[:METHOD,...]@HOST[:PORT][/PATH]. It allows the host and puts\n"
 		"a placeholder in the box's NAME. HTTPS requests that fit the rule get the value of\n"
 		"your own NAME in their credential headers.\n\n"

@@ -130,6 +130,8 @@ static const char *likely_cause(const json_error_t *error)
 		return "; a closing bracket or quote is missing";
 	if (strstr(error->text, "invalid escape"))
 		return "; write a backslash as \\\\";
+	if (*near == '`')
+		return "; take out the lines with ``` around it";
 	if (*near == '\'' || starts_with(near, "\xe2\x80"))
 		return "; JSON takes straight double quotes";
 	if (*near == '"' && (starts_with(error->text, "'}'") || starts_with(error->text, "']'")))
@@ -150,6 +152,7 @@ void document_parse(const char *name, const struct text *saved, struct document 
 	decode(name, saved, &text);
 	make_strict(name, text.bytes, document);
 	if (!text.bytes[strspn(text.bytes, " \n")]) {
+		notice("%s is empty, and adds no rule", name);
 		document->root = json_object();
 		document->lines = alloc_zeroed(sizeof(unsigned));
 		return;

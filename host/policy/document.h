@@ -12,7 +12,7 @@ struct document {
 };
 
 /* Takes byte order marks, UTF-16, any line ends, comments and trailing commas. A text without a
- * value is an empty object. Dies with `name`, the line and the cause if it is not JSON. */
+ * value is an empty object, with a warning. Dies with `name`, the line and the cause if it is not JSON. */
 void document_parse(const char *name, const struct text *saved, struct document *document);
 void document_free(struct document *document);
 

@@ -138,6 +138,15 @@ static void expect(const struct reader *reader, struct node node, const char *na
 		       types[json_typeof(node.value)]);
 }
 
+/* To JSON Schema, 1.0 is an integer. */
+static bool is_whole(const json_t *value)
+{
+	double number = json_number_value(value);
+
+	return json_is_integer(value) ||
+	       (json_is_real(value) && number >= 0 && number <= UINT32_MAX && number == (uint32_t)number);
+}
+
 /* Takes `value` over. */
 static void add(struct reader *reader, struct node node, int option, const char *value)
 {
@@ -194,8 +203,8 @@ static void read_string(struct reader *reader, struct node node, const struct po
 
 static void read_number(struct reader *reader, struct node node, const struct policy_key *key)
 {
-	expect(reader, node, key->name, json_is_integer(node.value), "a whole number");
-	add(reader, node, key->option, string_format("%lld", json_integer_value(node.value)));
+	expect(reader, node, key->name, is_whole(node.value), "a whole number");
+	add(reader, node, key->option, string_format("%.0f", json_number_value(node.value)));
 }
 
 static void read_list(struct reader *reader, struct node list, const struct policy_key *key)
@@ -254,8 +263,8 @@ static void read_member(struct reader *reader, struct node node, const struct po
 		expect(reader, node, key->name, json_is_string(node.value), "a string");
 		break;
 	case TYPE_VERSION:
-		expect(reader, node, key->name, json_is_integer(node.value), "a whole number");
-		if (json_integer_value(node.value) != POLICY_VERSION)
+		expect(reader, node, key->name, is_whole(node.value), "a whole number");
+		if (json_number_value(node.value) != POLICY_VERSION)
 			reject(reader, node, "the only version is %d", POLICY_VERSION);
 		break;
 	case TYPE_NUMBER:

@@ -144,6 +144,16 @@ TEST(git_sees_no_change_in_a_tracked_secret)
 	assert_secrets_intact();
 }
 
+TEST(committing_a_mask_does_not_lift_it)
+{
+	test_write_file("deploy", KEY);
+	shell_ok("touch file && git init -q && " "git config user.name A && git config user.email a@b.test");
+	in_box("git add -A; git commit -qm first");
+	shell_ok("turret apply");
+	ck_assert_file("deploy", KEY);
+	assert_box_finds_none("");
+}
+
 TEST(every_kind_of_index_is_read)
 {
 	shell_ok("mkdir a && (cd a && seq -f 'file-with-a-long-name-%%g' 2000 | xargs touch) && "
