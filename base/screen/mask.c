@@ -58,8 +58,9 @@ static bool next_line(enum mask mask, const struct text *text, struct line *line
 
 static void overwrite(char *start, size_t length, const char *with)
 {
-	memset(start, ' ', length);
-	memcpy(start, with, min(length, strlen(with)));
+	size_t used = strnlen(with, length);
+
+	memset(mempcpy(start, with, used), ' ', length - used);
 }
 
 static void cut(const struct line *line, char *start, size_t length)

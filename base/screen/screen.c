@@ -99,7 +99,11 @@ static const struct secret_name *find_name(const char *name)
 
 bool screen_minds(const struct screen *screen, const char *name)
 {
-	return (screen->rules && screen->rules[0]) || find_name(name);
+	for (char *const *rule = screen->rules; rule && *rule; rule++) {
+		if (**rule == RULE_HIDE)
+			return true;
+	}
+	return find_name(name);
 }
 
 /* Rules */
@@ -122,7 +126,7 @@ static bool name_matches(const char *pattern, size_t pattern_length, const char 
  * if instead the pattern names something below `path`. */
 static const char *match(const char *pattern, const char *path, bool *leads_on)
 {
-	const char *after_stars = NULL, *resume = NULL;
+	const char *after_stars = NULL, *resume = path;
 
 	while (*pattern) {
 		size_t pattern_length = strcspn(pattern + 1, "/");
@@ -153,7 +157,7 @@ static const char *match(const char *pattern, const char *path, bool *leads_on)
 /* RULE_HIDE, RULE_SHOW or 0. A folder is not hidden if that would hide what a rule shows. */
 static int ruling(const struct screen *screen, const struct suspect *file)
 {
-	const char *deepest = file->path;
+	size_t least_left = SIZE_MAX;
 	int found = 0;
 
 	for (char *const *rule = screen->rules; rule && *rule; rule++) {
@@ -162,8 +166,8 @@ static int ruling(const struct screen *screen, const struct suspect *file)
 
 		if (leads_on && **rule == RULE_SHOW && S_ISDIR(file->status->st_mode))
 			return RULE_SHOW;
-		if (rest && rest >= deepest) {
-			deepest = rest;
+		if (rest && strlen(rest) <= least_left) {
+			least_left = strlen(rest);
 			found = (unsigned char)**rule;
 		}
 	}

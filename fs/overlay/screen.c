@@ -66,7 +66,7 @@ int lower_screen_content(struct lower *lower, int fd)
 	scoped_free char *path = lower_path(lower);
 	struct suspect file = { path, &lower->stat, -1, !(lower->flags & SCREENED) };
 	enum mask mask = screen_open(&lower->layer->screen, &file, fd);
-	bool changed;
+	bool changed = false;
 
 	if (mask == MASK_NONE)
 		return fd;

@@ -54,6 +54,7 @@ static no_return printf_like(3, 4) void reject(const struct reader *reader, stru
 
 static const char *short_name(const struct policy_key *key)
 {
+	/* NOLINTNEXTLINE(*NonNullParamChecker): the table is not empty */
 	const char *dot = strchr(key->name, '.');
 
 	return dot ? dot + 1 : key->name;
@@ -143,8 +144,8 @@ static bool is_whole(const json_t *value)
 {
 	double number = json_number_value(value);
 
-	return json_is_integer(value) ||
-	       (json_is_real(value) && number >= 0 && number <= UINT32_MAX && number == (uint32_t)number);
+	return json_is_integer(value) || (json_is_real(value) && number >= 0 &&
+					  number <= UINT32_MAX && number == (uint32_t)number);
 }
 
 /* Takes `value` over. */

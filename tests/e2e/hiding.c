@@ -147,7 +147,8 @@ TEST(git_sees_no_change_in_a_tracked_secret)
 TEST(committing_a_mask_does_not_lift_it)
 {
 	test_write_file("deploy", KEY);
-	shell_ok("touch file && git init -q && " "git config user.name A && git config user.email a@b.test");
+	shell_ok("touch file && git init -q && "
+		 "git config user.name A && git config user.email a@b.test");
 	in_box("git add -A; git commit -qm first");
 	shell_ok("turret apply");
 	ck_assert_file("deploy", KEY);

@@ -114,7 +114,8 @@ TEST(a_file_works_as_people_save_it)
 		ck_assert_output("\xc3\xa9\xf0\x9f\x94\x91 //#\",]\n",
 				 "%s <../p.json >../q.json && " RUN "--policy ../q.json printenv A",
 				 savers[i]);
-	ck_assert_contains(shell_fails(0, ": >../q.json && " RUN "--policy ../q.json true"), "is empty");
+	ck_assert_contains(shell_fails(0, ": >../q.json && " RUN "--policy ../q.json true"),
+			   "is empty");
 	test_write_file("../q.json", "{\"version\": 1.0, \"user\": 7.0}");
 	ck_assert_output("7\n", RUN "--policy ../q.json id -u");
 	ck_assert_contains(shell_fails(125, "iconv -f UTF-8 -t UTF-32 ../p.json >../q.json; " RUN

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/screen/mask.h"
@@ -76,4 +77,46 @@ TEST(a_secret_goes_back_only_where_it_was_and_stays_masked)
 	ck_assert(!restores("[credential \"https://a.test\"]\n[user]\n", ""));
 	ck_assert(!restores("[credential \"https://a.test\"]\na = \\\n", ""));
 	ck_assert(!restores("no section\n[credential \"https://a.test\"]\n", ""));
+}
+
+TEST(any_text_comes_back_from_its_mask)
+{
+	static const char *const pieces[] = {
+		"[credential]",
+		"[a",
+		"]",
+		"\n",
+		"\n",
+		"\r",
+		"\\",
+		"#",
+		" ",
+		"=",
+		"\"",
+		"token",
+		"https://",
+		"u:p@",
+		"/t/",
+		"01234567890123456789",
+		"A",
+		"export ",
+		"\xef\xbb\xbf",
+	};
+	unsigned seed = 1;
+
+	for (int round = 0; round < 3000; round++) {
+		enum mask mask = MASK_URLS + round % MASK_ALL;
+		scoped_text struct text original = text_of("");
+
+		for (int i = rand_r(&seed) % 14; i; i--)
+			text_add_string(&original, pieces[rand_r(&seed) % ARRAY_SIZE(pieces)]);
+
+		scoped_text struct text edited = text_of(original.bytes);
+
+		mask_text(mask, &edited);
+		if (strlen(edited.bytes) != original.length ||
+		    (mask_restore(mask, &original, &edited) &&
+		     strcmp(edited.bytes, original.bytes) != 0))
+			ck_abort_msg("mask %d of \"%s\"", mask, original.bytes);
+	}
 }
