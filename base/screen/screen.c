@@ -131,7 +131,7 @@ static const char *match(const char *pattern, const char *path, bool *leads_on)
 	while (*pattern) {
 		size_t pattern_length = strcspn(pattern + 1, "/");
 
-		if (!*path) {
+		if (!*path) { /* NOLINT(*NullDereference): it takes a NULL result for a NULL path */
 			*leads_on = true;
 			return NULL;
 		}
