@@ -83,6 +83,15 @@ static bool is_limit(int64_t call, int error)
 	}
 }
 
+/* All processes of one program try the same calls, and every program of glibc's tries rseq. */
+static uint64_t asker(const struct task *t)
+{
+	const struct memory *memory = t->process->memory;
+	const struct inode *program = memory ? path_inode(&memory->program) : NULL;
+
+	return program && t->call.number != SYS_rseq ? program->attr.ino : 0;
+}
+
 void audit_failure(struct task *t, const char *name, int error)
 {
 	bool unsupported = error == ENOSYS || error == EOPNOTSUPP || error == EAFNOSUPPORT ||
@@ -92,11 +101,7 @@ void audit_failure(struct task *t, const char *name, int error)
 	if (!trail || call == SYS_rt_sigreturn || !(unsupported || is_limit(call, error)))
 		return;
 
-	/* Every process of one program tries the same calls as it starts. */
-	const struct memory *memory = t->process->memory;
-	const struct inode *program = memory ? path_inode(&memory->program) : NULL;
-	const uint64_t key[] = { call, error,
-				 unsupported && program ? program->attr.ino : (uint64_t)task_pid(t) };
+	const uint64_t key[] = { call, error, unsupported ? asker(t) : (uint64_t)task_pid(t) };
 	char number[24];
 
 	if (trail_repeats(hash_bytes(key, sizeof(key), 0)))

@@ -17,7 +17,7 @@
 enum { KEY_RM = 1, KEY_RO, KEY_ENV, KEY_USER, KEY_STRACE, KEY_LANE };
 
 static const struct option_spec options[] = {
-	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
+	{ KEY_RM, "rm", NULL, "use a fresh box without a record, and drop it afterwards" },
 	OPTION_BOX,
 	OPTION_WORKSPACE,
 	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" },

@@ -15,6 +15,7 @@
 #define PATCH_BYTES  (4 * MIB)
 #define LANE_BUCKETS 200
 #define DEPTH_SHOWN  24
+#define BRIEF_BYTES  100
 
 static const struct command_spec spec = {
 	.name = "report",
@@ -34,6 +35,22 @@ static void end_table(struct text *page, size_t rows)
 	page_add(page, "</table>\n");
 	if (rows > ROWS_MAX)
 		page_add(page, "<p class=\"dim\">And %zu more.</p>\n", rows - ROWS_MAX);
+}
+
+/* A long one folds to its start. */
+static void add_code(struct text *page, const char *class, const char *code)
+{
+	scoped_text struct text brief = { 0 };
+
+	text_add_string(&brief, code);
+	phrase_shorten(&brief, BRIEF_BYTES);
+	if (strlen(code) <= BRIEF_BYTES)
+		page_add(page, "<code class=\"%s\">%s</code>", class, code);
+	else
+		page_add(page,
+			 "<details><summary><code class=\"%s\">%s</code></summary>"
+			 "<code>%s</code></details>",
+			 class, brief.bytes, code);
 }
 
 static void add_card(struct text *page, size_t number, const char *label, bool is_trouble)
@@ -114,8 +131,9 @@ static void add_topic(struct text *page, const struct run *run, enum topic_kind 
 		if (rows++ == ROWS_MAX)
 			break;
 		tally_describe(&details, tally, kind);
-		page_add(page, "<tr><td><code>%s</code><td class=\"side\">%s\n", tally->subject,
-			 details.bytes);
+		page_add(page, "<tr><td>");
+		add_code(page, "", tally->subject);
+		page_add(page, "<td class=\"side\">%s\n", details.bytes);
 	}
 	end_table(page, topic->map.count);
 	page_add(page, "</details>\n");
@@ -184,11 +202,10 @@ static void add_program(struct text *page, const struct run *run, const struct p
 
 	program_describe(&details, program, run);
 	page_add(page,
-		 "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">"
-		 "<code class=\"%s\">%s</code>",
+		 "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">",
 		 1.2 * (double)(min(program->depth, (size_t)DEPTH_SHOWN) - 1), program->path,
-		 (size_t)program->pid, program->folder, program->failed ? "bad" : "",
-		 program->command);
+		 (size_t)program->pid, program->folder);
+	add_code(page, program->failed ? "bad" : "", program->command);
 	page_add(page,
 		 "<td class=\"span\"><div class=\"track %s\"><i style=\"left:%f%%;width:%f%%\"></i>"
 		 "</div><td class=\"side\">%s\n",
@@ -213,7 +230,7 @@ static void add_run(struct text *page, const struct story *story, const struct r
 
 	phrase_time(&when, run->start, "%F %T %Z");
 	text_add_string(&brief, run->command);
-	phrase_shorten(&brief, 200);
+	phrase_shorten(&brief, BRIEF_BYTES);
 	page_add(page, "<details class=\"run\" %s><summary><h2>Run %zu</h2> <code>%s</code>\n",
 		 run->number == story->run_count ? "open" : "", run->number, brief.bytes);
 	page_add(page, "<p class=\"dim\">%s, <span class=\"%s\">%s</span></p></summary>\n",

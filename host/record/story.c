@@ -220,6 +220,8 @@ static void on_file(struct run *run, const json_t *event)
 	bool renamed = event_is(event, "renamed");
 	const char *name = field_string(event, "event");
 
+	if (event_is(event, "mode") || event_is(event, "owner") || event_is(event, "times"))
+		name = "attributes set";
 	note_file(run, event, "path", renamed ? "renamed away" : name);
 	if (renamed || event_is(event, "exchanged"))
 		note_file(run, event, "to", renamed ? "renamed into place" : name);
@@ -244,6 +246,9 @@ static void on_call(struct run *run, const json_t *event)
 	bool is_limit = event_is(event, "limit");
 	scoped_text struct text subject = { 0 };
 
+	/* glibc tries it in every program, and does without. */
+	if (!strcmp(field_string(event, "call"), "rseq"))
+		return;
 	phrase_details(&subject, event);
 	note(run, is_limit ? TOPIC_LIMITS : TOPIC_UNSUPPORTED, subject.bytes, doer_of(run, event));
 	if (is_limit)
