@@ -47,9 +47,9 @@ struct trail_event {
 
 /* Positions count bytes from the start of the run. */
 struct trail_ring {
-	uint64_t head;			 /* the sentry's: whole events end here */
-	_Alignas(64) uint64_t tail;	 /* the host side's: it has taken all before this */
-	uint64_t wake_at;		 /* the host side's */
+	uint64_t head;		    /* the sentry's: whole events end here */
+	_Alignas(64) uint64_t tail; /* the host side's: it has taken all before this */
+	uint64_t wake_at;	    /* the host side's */
 	_Alignas(64) char bytes[TRAIL_RING_BYTES];
 };
 

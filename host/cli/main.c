@@ -20,6 +20,7 @@ static const struct command {
 	{ "discard", NULL, "turret-review", "drop a box's changes" },
 	{ "log", NULL, "turret-record", "show what a box's commands did" },
 	{ "report", NULL, "turret-record", "write that and the diff as an HTML page" },
+	{ "policy", command_policy, NULL, "print what a run here would see and reach" },
 	{ "ls", command_ls, NULL, "list the boxes" },
 	{ "rm", command_rm, NULL, "remove a box" },
 };

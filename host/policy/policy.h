@@ -3,16 +3,36 @@
 #pragma once
 
 #include "base/boot.h"
+#include "host/box/worktree.h"
 #include "host/gateway/secrets/options.h"
 #include "host/network/network.h"
 
+/* One option, from the command line or from a policy file. */
+struct directive {
+	int key;
+	const char *value;
+	const char *origin; /* "FILE:LINE", safe to print; NULL for the command line */
+};
+
+struct directives {
+	struct directive *items;
+	size_t count;
+};
+
 struct policy {
+	struct directives directives; /* all that the rest was made from; see options.h */
+	struct policy_file *files;
+	size_t file_count;
+
 	const char *workspace;	/* canonical; NULL for none */
 	const char **read_only; /* --ro */
 	size_t read_only_count;
 	const char **variables; /* --env: NAME or NAME=VALUE */
 	size_t variable_count;
-	bool other_user; /* --user */
+	char **screen_rules; /* --hide and --show; see hiding.h for both */
+	char **guarded;
+	struct worktree worktree; /* found by policy_apply() */
+	bool other_user;	  /* --user */
 	uid_t uid;
 	struct network network;
 	struct secret_options secrets;

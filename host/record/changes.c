@@ -7,14 +7,16 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/base64.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 
 /* `option` may be NULL. False if the helper failed, or had more to say than `limit`. */
-static bool ask_diff(const struct box *box, char *option, size_t limit, struct text *answer)
+static bool ask(const struct box *box, char *command, char *option, size_t limit,
+		struct text *answer)
 {
 	scoped_free char *helper = helper_require("turret-review");
-	char *argv[] = { "turret", "diff", "--box", box->name, option, NULL };
+	char *argv[] = { "turret", command, "--box", box->name, option, NULL };
 	posix_spawn_file_actions_t actions;
 	char chunk[16 * KIB];
 	int ends[2], status = 0;
@@ -48,7 +50,7 @@ json_t *changes_summary(const struct box *box)
 
 	if (!box->workspace)
 		return NULL;
-	ask_diff(box, "--json", SIZE_MAX, &answer);
+	ask(box, "diff", "--json", SIZE_MAX, &answer);
 
 	json_t *summary = json_loadb(text_string(&answer), answer.length, 0, NULL);
 
@@ -64,10 +66,14 @@ bool note_is_held(const json_t *note)
 
 char *note_field(const json_t *note, const char *key)
 {
-	return string_visible(field_string(note, key));
+	scoped_free char *exact_key = string_format("%s_base64", key);
+	scoped_text struct text exact = { 0 };
+	bool has_exact = base64_decode(&exact, field_string(note, exact_key)) && exact.length;
+
+	return string_visible(has_exact ? exact.bytes : field_string(note, key));
 }
 
 bool changes_patch(const struct box *box, size_t limit, struct text *patch)
 {
-	return !box->workspace || ask_diff(box, NULL, limit, patch);
+	return !box->workspace || ask(box, "diff-for-report", NULL, limit, patch);
 }

@@ -17,9 +17,10 @@ enum { KEY_JSON = 1, KEY_FOLLOW };
 
 static const struct command_spec spec = {
 	.name = "log",
-	.about = "Shows what a box's commands did: first the files that apply would hold, then each\n"
-		 "run, the latest first, with its failed commands and refusals, its process tree,\n"
-		 "its connections and its files. It works while the box is busy.",
+	.about =
+		"Shows what a box's commands did: first the files that apply would hold, then each\n"
+		"run, the latest first, with its failed commands and refusals, its process tree,\n"
+		"its connections and its files. It works while the box is busy.",
 	.options =
 		(const struct option_spec[]){
 			{ KEY_JSON, "json", NULL, "print every event, as JSON Lines" },

@@ -60,7 +60,8 @@ const json_t *reader_next(struct reader *reader)
 		json_decref(take(reader->event));
 		reader->damaged++;
 	}
-	if (event_is(reader->event, "run") && field_count(reader->event, "version") > RECORD_VERSION)
+	if (event_is(reader->event, "run") &&
+	    field_count(reader->event, "version") > RECORD_VERSION)
 		die("this box's record was written by a newer Turret; use that to read it");
 	return reader->event;
 }

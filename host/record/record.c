@@ -34,7 +34,8 @@ void record_prepare(const struct box *box, struct boot *boot)
 
 	signal(SIGXFSZ, before);
 	if (error)
-		die("cannot set up the record: %s; check `ulimit -n` and `ulimit -f`", strerror(error));
+		die("cannot set up the record: %s; check `ulimit -n` and `ulimit -f`",
+		    strerror(error));
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		die("cannot set up the record: %m");

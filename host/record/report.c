@@ -201,8 +201,7 @@ static void add_program(struct text *page, const struct run *run, const struct p
 	scoped_text struct text details = { 0 };
 
 	program_describe(&details, program, run);
-	page_add(page,
-		 "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">",
+	page_add(page, "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">",
 		 1.2 * (double)(min(program->depth, (size_t)DEPTH_SHOWN) - 1), program->path,
 		 (size_t)program->pid, program->folder);
 	add_code(page, program->failed ? "bad" : "", program->command);
@@ -270,7 +269,7 @@ static bool starts_with(const char *line, const char *prefix)
 /* Within a hunk every line starts with a sign or a space, so content cannot pass for a header. */
 static void add_patch(struct text *page, const struct text *patch)
 {
-	enum { PREFACE, HEADER, HUNK, BINARY } part = PREFACE;
+	bool in_hunk = false;
 
 	for (size_t at = 0, length; at < patch->length; at += length + 1) {
 		const char *line = patch->bytes + at, *end = memchr(line, '\n', patch->length - at);
@@ -278,17 +277,13 @@ static void add_patch(struct text *page, const struct text *patch)
 
 		length = end ? (size_t)(end - line) : patch->length - at;
 		if (starts_with(line, "diff --git ")) {
-			part = HEADER;
+			in_hunk = false;
 			class = "file";
-		} else if (part == PREFACE || part == BINARY) {
-			continue;
 		} else if (starts_with(line, "@@ ")) {
-			part = HUNK;
+			in_hunk = true;
 			class = "hunk";
-		} else if (part == HUNK) {
+		} else if (in_hunk) {
 			class = *line == '+' ? "add" : *line == '-' ? "del" : "";
-		} else if (starts_with(line, "GIT binary patch")) {
-			part = BINARY;
 		}
 		add_patch_line(page, class, line, length);
 	}

@@ -101,7 +101,8 @@ static void add_moment(struct run *run, enum lane lane, struct text *words)
 	size_t count = run->moment_count++;
 
 	if (!(count & (count - 1)))
-		run->moments = alloc_array(run->moments, max(2 * count, 1UL), sizeof(struct moment));
+		run->moments =
+			alloc_array(run->moments, max(2 * count, 1UL), sizeof(struct moment));
 	if (words)
 		phrase_shorten(words, MOMENT_BYTES);
 	run->moments[count] = (struct moment){ run->end, lane, words ? take(words->bytes) : NULL };
@@ -119,7 +120,8 @@ static void add_event_moment(struct run *run, enum lane lane, const json_t *even
 
 static struct process *find_process(struct run *run, uint64_t pid)
 {
-	struct process *process = map_find(&run->processes, hash_number(pid), struct process, by_pid);
+	struct process *process =
+		map_find(&run->processes, hash_number(pid), struct process, by_pid);
 
 	if (!process) {
 		process = alloc(struct process);
@@ -320,14 +322,30 @@ static const struct {
 	const char *name;
 	void (*handle)(struct run *run, const json_t *event);
 } handlers[] = {
-	{ "created", on_file },	      { "removed", on_file },	  { "changed", on_file },
-	{ "fork", on_fork },	      { "exec", on_exec },	  { "exit", on_exit_event },
-	{ "linked", on_file },	      { "mapped", on_file },	  { "renamed", on_file },
-	{ "exchanged", on_file },     { "mode", on_file },	  { "owner", on_file },
-	{ "times", on_file },	      { "hidden", on_attempt },	  { "masked", on_attempt },
-	{ "credential", on_attempt }, { "unsupported", on_call }, { "limit", on_call },
-	{ "connect", on_connection }, { "close", on_connection }, { "refused", on_refused },
-	{ "secret", on_secret },      { "flood", on_gap },	  { "lost", on_gap },
+	{ "created", on_file },
+	{ "removed", on_file },
+	{ "changed", on_file },
+	{ "fork", on_fork },
+	{ "exec", on_exec },
+	{ "exit", on_exit_event },
+	{ "linked", on_file },
+	{ "mapped", on_file },
+	{ "renamed", on_file },
+	{ "exchanged", on_file },
+	{ "mode", on_file },
+	{ "owner", on_file },
+	{ "times", on_file },
+	{ "hidden", on_attempt },
+	{ "masked", on_attempt },
+	{ "credential", on_attempt },
+	{ "unsupported", on_call },
+	{ "limit", on_call },
+	{ "connect", on_connection },
+	{ "close", on_connection },
+	{ "refused", on_refused },
+	{ "secret", on_secret },
+	{ "flood", on_gap },
+	{ "lost", on_gap },
 	{ "end", on_end },
 };
 

@@ -12,6 +12,7 @@
 #include "host/review/flags.h"
 #include "host/review/held.h"
 #include "host/review/repository.h"
+#include "host/review/screen.h"
 #include "host/review/settle.h"
 #include "host/review/undo.h"
 #include "host/review/words.h"
@@ -74,6 +75,7 @@ static int report(const struct changes *changes, size_t applied)
 		notice("applied %zu change%s", applied, plural(applied));
 	else if (!notes.count)
 		notice("nothing to apply");
+	screen_report_kept(changes);
 	print_notes(&notes);
 	if (!changes->box->throwaway)
 		print_hints(changes->box, &notes);

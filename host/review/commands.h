@@ -9,6 +9,8 @@
 #define EXIT_SOME_STAYED 1
 
 int diff_command(char **words);
+/* For `turret report`: as on a terminal, but without colour or pager. */
+int diff_for_report_command(char **words);
 int apply_command(char **words);
 int undo_command(char **words);
 int discard_command(char **words);

@@ -6,18 +6,26 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "host/review/screen.h"
 
 #define CHUNK (64 * KIB)
 
 struct content content_open(struct changes *changes, const struct change *change, enum side side)
 {
 	const char *path = side == HOST_SIDE ? change->path : change->source;
+	enum mask mask = side == HOST_SIDE ? change->mask : change->source_mask;
 	struct content content = { .store = changes->store, .fd = -ENOENT };
 
 	if (path)
 		content.fd = beneath_open(&changes->workspace, path);
 	else if (change->node && change->node->content != STORE_LOWER)
 		content.node = change->node;
+	if (mask && content.fd >= 0) {
+		scoped_fd int unmasked = content.fd;
+		off_t size = side == HOST_SIDE ? change->host.size : change->size;
+
+		content.fd = mask_open(mask, unmasked, size, &(bool){ false });
+	}
 	return content;
 }
 
@@ -163,7 +171,7 @@ int content_load(struct changes *changes, const struct change *change, enum side
 int content_summarize(struct changes *changes, const struct change *change, enum side side,
 		      struct text *into)
 {
-	scoped_content struct content content = content_open(changes, change, side);
+	scoped_content struct content content = content_open_unmasked(changes, change, side);
 	off_t size = side == HOST_SIDE ? change->host.size : change->size;
 	XXH128_hash_t sums[2] = { { .low64 = size } };
 	char buffer[CHUNK];

@@ -36,9 +36,11 @@ static const struct command_spec spec = {
 
 struct printer {
 	struct changes *changes;
-	bool stat, json, terminal;
+	bool stat, json;
+	bool for_reader; /* a person, and not git apply */
 	size_t files, name_columns;
 	struct patch_counts total;
+	bool incomplete;
 	struct names left_out; /* messages, which wait until the pager has ended */
 };
 
@@ -155,7 +157,7 @@ static void print_summary(const struct printer *printer)
 static void print_file(struct printer *printer, const struct item *item)
 {
 	enum patch_style style =
-		printer->stat || printer->terminal ? PATCH_TO_READ : PATCH_TO_APPLY;
+		printer->stat || printer->for_reader ? PATCH_TO_READ : PATCH_TO_APPLY;
 	scoped_text struct text patch = { 0 };
 	struct patch_counts counts = { 0 };
 	int error = item_patch(printer->changes, item, style, &patch, &counts);
@@ -168,6 +170,7 @@ static void print_file(struct printer *printer, const struct item *item)
 				      item->change->problem ?: store_strerror(error));
 
 		names_add(&printer->left_out, message);
+		printer->incomplete |= !item->change->secret;
 	} else if (patch.length && printer->stat) {
 		print_stat(printer, item, counts);
 	} else {
@@ -218,7 +221,7 @@ static void print_changes(struct printer *printer, const struct box *box)
 	apply_decide(&changes, &(struct names){ 0 });
 	notes_of_staying(&notes, &changes);
 	flags_collect(&notes, &changes);
-	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->terminal));
+	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->for_reader));
 	if (printer->json) {
 		diffjson_print(&changes, &notes, &listing);
 	} else if (changes.root->differs_below) {
@@ -229,10 +232,10 @@ static void print_changes(struct printer *printer, const struct box *box)
 	printer->changes = NULL;
 }
 
-int diff_command(char **words)
+static int diff(char **words, bool for_reader)
 {
 	struct options parser = { .command = &spec, .rest = words };
-	struct printer printer = { .terminal = isatty(STDOUT_FILENO) };
+	struct printer printer = { .for_reader = for_reader };
 
 	for (int key; (key = options_next(&parser));)
 		*(key == 's' ? &printer.stat : &printer.json) = true;
@@ -257,8 +260,18 @@ int diff_command(char **words)
 	for (size_t i = 0; i < printer.left_out.count; i++)
 		notice("left out of the diff: %s", printer.left_out.names[i]);
 
-	int status = printer.left_out.count ? EXIT_TURRET : 0;
+	int status = printer.incomplete ? EXIT_TURRET : 0;
 
 	names_free(&printer.left_out);
 	return status;
+}
+
+int diff_command(char **words)
+{
+	return diff(words, isatty(STDOUT_FILENO));
+}
+
+int diff_for_report_command(char **words)
+{
+	return diff(words, true);
 }

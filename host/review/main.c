@@ -90,7 +90,7 @@ void command_write(struct changes *changes, const char *verb)
 
 	int write_error = write_changes(changes, &failed);
 
-	if (syncfs(changes->workspace.root_fd))
+	if (beneath_sync(&changes->workspace))
 		die("cannot sync the workspace: %m; the box still has all its changes");
 	error = settle_tidy(changes, true) ?: store_sync(changes->store, NULL);
 	progress_end();
@@ -110,6 +110,7 @@ int main(int argc, char **argv)
 		int (*run)(char **words);
 	} commands[] = {
 		{ "diff", diff_command },
+		{ "diff-for-report", diff_for_report_command },
 		{ "apply", apply_command },
 		{ "undo", undo_command },
 		{ "discard", discard_command },

@@ -40,6 +40,7 @@ static int open_saved(struct changes *saved, const struct box *box, const char *
 	scoped_free char *path = path_join(box->path, name);
 	int error = changes_open(saved, box, fd, true);
 
+	saved->unscreened = true;
 	bases_free(saved->bases);
 	saved->bases = bases_new(path);
 	return error;

@@ -19,6 +19,7 @@
 #include "host/network/broker.h"
 #include "host/record/record.h"
 #include "host/run/diagnostics.h"
+#include "host/run/hidden.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
 #include "host/terminal/relay.h"
@@ -37,6 +38,8 @@ struct run {
 	bool sentry_spoke;
 	struct lane_cache lane;
 	char *rewriter;
+	const struct boot *boot;
+	struct hidden_files hidden;
 
 	bool over;
 	bool broke_protocol;
@@ -145,6 +148,9 @@ static bool take_message(struct run *run)
 		break;
 	case MESSAGE_LINK_WANTED:
 		broker_link_wanted();
+		break;
+	case MESSAGE_SECRET_MET:
+		hidden_note(&run->hidden, run->boot, fd);
 		break;
 	case MESSAGE_TRAIL:
 		if (!record_drain())
@@ -283,6 +289,9 @@ int run_in_box(const struct box *box, struct boot *boot)
 	struct run run = { 0 };
 
 	start(&run, box, boot);
+	/* While the sentry starts up. */
+	run.boot = boot;
+	hidden_find(&run.hidden, boot);
 	while (!run.over)
 		serve_round(&run);
 
@@ -303,6 +312,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 	if (boot->lane)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);
+	hidden_report(&run.hidden);
 
 	int status = conclude(&run, boot->argv[0], sentry_status);
 

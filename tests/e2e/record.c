@@ -8,7 +8,8 @@ TEST(programs_with_arguments_parents_folders_and_ends)
 {
 	shell_fails(3, "mkdir sub; " RUN "sh -c 'cd sub; /bin/false \"a b\" \"\"; "
 		       "/bin/sh -c \"kill \\$\\$\"; exit 3'");
-	ck_assert_contains(recorded("exec"), "\nexec 3 /usr/bin/false W/sub 2 ['/bin/false', 'a b', '']\n");
+	ck_assert_contains(recorded("exec"),
+			   "\nexec 3 /usr/bin/false W/sub 2 ['/bin/false', 'a b', '']\n");
 	ck_assert_recorded("fork exit end",
 			   "fork 3 2\nexit 3 1\nfork 4 2\nexit 4 15\nexit 2 3\nend 3\n");
 	ck_assert_contains(recorded("run"), "run 1 ['sh', '-c', 'cd sub; ");
@@ -30,21 +31,22 @@ TEST(long_arguments_are_cut_and_say_so)
 TEST(files_also_outside_and_also_if_undone)
 {
 	shell_ok("umask 022; for f in old mapped cut marked; do echo text >$f; done");
-	run_python("import ctypes, mmap\n"
-		   "os.umask(0o22)\n"
-		   "with open('/tmp/new', 'w', buffering=1) as f: f.write('1\\n'); f.write('2\\n')\n"
-		   "os.chmod('/tmp/new', 0o600); os.utime('/tmp/new', (1, 1))\n"
-		   "os.chmod('/tmp/new', 0o700); os.unlink('/tmp/new')\n"
-		   "for _ in 1, 2:\n"
-		   "  with open('old', 'a', buffering=1) as f: f.write('1\\n'); f.write('2\\n')\n"
-		   "open('marked', 'r+').close(); open('/dev/null', 'w').write('x')\n"
-		   "os.write(os.memfd_create('m'), b'x')\n"
-		   "os.chmod('marked', 0o640); os.utime('marked', (1, 1)); os.truncate('cut', 1)\n"
-		   "mmap.mmap(os.open('mapped', os.O_RDWR), 0)[0] = 65\n"
-		   "os.mkdir('d'); os.symlink('../old', 'd/s'); os.link('old', 'd/h')\n"
-		   "os.mkfifo('/dev/shm/f'); os.rename('d', 'e')\n"
-		   "assert not ctypes.CDLL(None).renameat2(-100, b'cut', -100, b'old', 2)\n"
-		   "os.chdir('e'); os.unlink('s')\n");
+	run_python(
+		"import ctypes, mmap\n"
+		"os.umask(0o22)\n"
+		"with open('/tmp/new', 'w', buffering=1) as f: f.write('1\\n'); f.write('2\\n')\n"
+		"os.chmod('/tmp/new', 0o600); os.utime('/tmp/new', (1, 1))\n"
+		"os.chmod('/tmp/new', 0o700); os.unlink('/tmp/new')\n"
+		"for _ in 1, 2:\n"
+		"  with open('old', 'a', buffering=1) as f: f.write('1\\n'); f.write('2\\n')\n"
+		"open('marked', 'r+').close(); open('/dev/null', 'w').write('x')\n"
+		"os.write(os.memfd_create('m'), b'x')\n"
+		"os.chmod('marked', 0o640); os.utime('marked', (1, 1)); os.truncate('cut', 1)\n"
+		"mmap.mmap(os.open('mapped', os.O_RDWR), 0)[0] = 65\n"
+		"os.mkdir('d'); os.symlink('../old', 'd/s'); os.link('old', 'd/h')\n"
+		"os.mkfifo('/dev/shm/f'); os.rename('d', 'e')\n"
+		"assert not ctypes.CDLL(None).renameat2(-100, b'cut', -100, b'old', 2)\n"
+		"os.chdir('e'); os.unlink('s')\n");
 	ck_assert_recorded(FILE_EVENTS, "created 2 /tmp/new file 0644\n"
 					"mode 2 /tmp/new 0700\n"
 					"removed 2 /tmp/new\n"
@@ -73,9 +75,10 @@ TEST(each_process_that_writes_and_each_way_to_write)
 
 TEST(a_chroot_and_a_deep_folder_do_not_hide_a_path)
 {
-	test_write_file("script.py", "import os\nos.mkdir('jail'); os.chroot('jail'); os.chdir('/')\n"
-				     "for _ in range(50): os.mkdir('d' * 200); os.chdir('d' * 200)\n"
-				     "os.mkdir('last')\n");
+	test_write_file("script.py",
+			"import os\nos.mkdir('jail'); os.chroot('jail'); os.chdir('/')\n"
+			"for _ in range(50): os.mkdir('d' * 200); os.chdir('d' * 200)\n"
+			"os.mkdir('last')\n");
 	shell_ok(RUN "--user 0 python3 -IS script.py");
 
 	const char *lines = recorded("created");
@@ -87,9 +90,10 @@ TEST(a_chroot_and_a_deep_folder_do_not_hide_a_path)
 
 TEST(credential_paths_however_they_are_missed)
 {
-	shell_ok(RUN "sh -c 'cat ~/.ssh/id_rsa ~/.ssh/id_rsa; cat ~/.ssh//./id_rsa; cd; "
-		     "ls .config/gh/hosts.yml .sshx /tmp/.ssh; mkdir .aws; ln -s ~/.aws/a/b /tmp/l; "
-		     "cat /tmp/l /home/other/.netrc; rm /var/run/docker.sock; true'");
+	shell_ok(RUN
+		 "sh -c 'cat ~/.ssh/id_rsa ~/.ssh/id_rsa; cat ~/.ssh//./id_rsa; cd; "
+		 "ls .config/gh/hosts.yml .sshx /tmp/.ssh; mkdir .aws; ln -s ~/.aws/a/b /tmp/l; "
+		 "cat /tmp/l /home/other/.netrc; rm /var/run/docker.sock; true'");
 
 	const char *lines = recorded("credential");
 
@@ -106,6 +110,15 @@ TEST(the_box_cannot_see_its_record_and_the_attempt_is_in_it)
 			 "--box b cat state/turret/boxes/b/record.jsonl && "
 			 "turret log --box b --follow | awk '$3 == \"hidden\" { print $3, $4 }' | "
 			 "sed \"s,$PWD,W,\"");
+}
+
+TEST(secrets_in_the_workspace_count_when_asked_for_and_not_when_listed)
+{
+	shell_ok("echo KEY=made-up >.env; mkdir private; "
+		 "echo //npm.test/:_authToken=made-up-token >.npmrc; " RUN
+		 "--hide private sh -c 'ls -a; cat .env; cat .env .npmrc private/a/b; true'");
+	ck_assert_recorded("hidden masked", "hidden 4 W/.env\nhidden 5 W/.env\nmasked 5 W/.npmrc\n"
+					    "hidden 5 W/private/a/b\n");
 }
 
 TEST(unsupported_calls_and_limits)
@@ -139,13 +152,14 @@ TEST(a_flood_is_counted_and_drowns_nothing_else)
 		   "here = os.getcwd(); os.chdir('/tmp/deep' + ('/' + 'd' * 250) * 15)\n"
 		   "for i in range(4000): os.mkdir(str(i)); os.rmdir(str(i))\n"
 		   "os.mkdir(here + '/after')\n");
-	ck_assert_output("4017 4000 True\n",
-			 "python3 -IS -c 'import collections, json, sys\n"
-			 "all = collections.Counter()\n"
-			 "for e in map(json.loads, open(sys.argv[1])):\n"
-			 "  all[e.get(\"of\", e[\"event\"])] += e.get(\"count\", 1)\n"
-			 "  if \"of\" in e: under = e[\"under\"]\n"
-			 "print(all[\"created\"], all[\"removed\"], under.endswith(\"ddd\"))' " RECORD_PATH);
+	ck_assert_output(
+		"4017 4000 True\n",
+		"python3 -IS -c 'import collections, json, sys\n"
+		"all = collections.Counter()\n"
+		"for e in map(json.loads, open(sys.argv[1])):\n"
+		"  all[e.get(\"of\", e[\"event\"])] += e.get(\"count\", 1)\n"
+		"  if \"of\" in e: under = e[\"under\"]\n"
+		"print(all[\"created\"], all[\"removed\"], under.endswith(\"ddd\"))' " RECORD_PATH);
 	shell_ok("test $(stat -c %%s " RECORD_PATH ") -lt 17500000");
 
 	const char *log = shell_ok("turret log");
@@ -168,7 +182,8 @@ TEST(a_torn_line_spoils_only_itself)
 	ck_assert_contains(shell_ok("turret log"), "true  [cut off]\n");
 	shell_ok(RUN "true again");
 	ck_assert_recorded("end", "end 0\n");
-	ck_assert_str_eq(shell("turret log --json").err, "turret: skipped 1 damaged line of the record\n");
+	ck_assert_str_eq(shell("turret log --json").err,
+			 "turret: skipped 1 damaged line of the record\n");
 }
 
 TEST(a_record_that_cannot_grow_is_reported)

@@ -32,7 +32,8 @@ TEST(trouble_comes_first_and_then_the_tree)
 TEST(a_busy_box_can_be_read_and_followed)
 {
 	const char *out = shell_ok(
-		RUN "mkdir earlier; mkfifo ../in ../out; " RUN
+		RUN
+		"mkdir earlier; mkfifo ../in ../out; " RUN
 		"sh -c 'mkdir one; echo; read x; mkdir two; read x; mkdir three' <../in >../out & "
 		"exec 3>../in; read x <../out; turret log --follow >../followed 3>&- & "
 		"until grep -q /one ../followed; do sleep 0.02; done; turret log; sleep 0.3; echo >&3; "
@@ -47,11 +48,12 @@ TEST(a_busy_box_can_be_read_and_followed)
 
 TEST(odd_lines_are_survived_and_a_later_version_is_refused)
 {
-	test_write_file("../odd", "[]\n{\"event\":\"exit\",\"pid\":7,\"signal\":-1,\"time\":1e300}\n"
-				  "{\"event\":\"exec\",\"pid\":7,\"parent\":7,\"args\":[1,null]}\n"
-				  "{\"event\":\"exec\",\"pid\":7,\"args\":7,\"time\":-1e300}\n"
-				  "{\"event\":\"renamed\"}\n{\"event\":\"flood\"}\n{\"event\":\"close\"}\n"
-				  "{\"event\":\"limit\"}\n{\"event\":\"secret\"}\n{\"event\":\"new\"}\n");
+	test_write_file("../odd",
+			"[]\n{\"event\":\"exit\",\"pid\":7,\"signal\":-1,\"time\":1e300}\n"
+			"{\"event\":\"exec\",\"pid\":7,\"parent\":7,\"args\":[1,null]}\n"
+			"{\"event\":\"exec\",\"pid\":7,\"args\":7,\"time\":-1e300}\n"
+			"{\"event\":\"renamed\"}\n{\"event\":\"flood\"}\n{\"event\":\"close\"}\n"
+			"{\"event\":\"limit\"}\n{\"event\":\"secret\"}\n{\"event\":\"new\"}\n");
 	shell_ok(RUN "true; cat ../odd | tee -a " RECORD_PATH);
 	ck_assert_contains(shell_ok("turret log"), ": (unknown)  [cut off]\n");
 	shell_ok("turret log --follow && turret report -o ../page.html");
@@ -75,7 +77,8 @@ TEST(guest_text_stays_text_in_the_page)
 		   "open('binary', 'wb').write(bytes(9)); os.access(b'/run/secrets/' + evil, 0)\n"
 		   "os.spawnv(os.P_WAIT, '/bin/false', [evil, evil])\n");
 
-	const char *text = shell_ok("turret report -o ../page.html && python3 -IS ../check.py ../page.html");
+	const char *text =
+		shell_ok("turret report -o ../page.html && python3 -IS ../check.py ../page.html");
 	const char *page = test_read_file("../page.html");
 	const char *const parts[] = {
 		"Summary\n",

@@ -39,7 +39,8 @@ static json_t *read_events(void)
 
 	writer_summarize(&writer);
 	writer_flush(&writer);
-	for (char *line = test_read_file("record"), *end; (end = strchr(line, '\n')); line = end + 1) {
+	for (char *line = test_read_file("record"), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
 		json_t *event = json_loadb(line, end - line, JSON_REJECT_DUPLICATES, NULL);
 
 		for (const char *at = line; at < end; at++) {
@@ -60,7 +61,8 @@ static const char *string_at(const json_t *events, size_t index, const char *key
 
 static size_t random_bytes(char *bytes, size_t most, unsigned *seed)
 {
-	static const char telling[] = "\"\\\n\x1b\x7f\xef\xbf\xbd\xc2\x9b\xe2\x80\xae\xed\xa0\xf4\x90/a1";
+	static const char telling[] =
+		"\"\\\n\x1b\x7f\xef\xbf\xbd\xc2\x9b\xe2\x80\xae\xed\xa0\xf4\x90/a1";
 	size_t length = rand_r(seed) % most;
 
 	for (size_t i = 0; i < length; i++)
