@@ -55,8 +55,8 @@ static void add_code(struct text *page, const char *class, const char *code)
 
 static void add_card(struct text *page, size_t number, const char *label, bool is_trouble)
 {
-	page_add(page, "<div><b class=\"%s\">%zu</b>%s</div>\n", number && is_trouble ? "bad" : "",
-		 number, label);
+	page_add(page, "<div><b class=\"%s\">%zu</b>%s%s</div>\n",
+		 number && is_trouble ? "bad" : "", number, label, number == 1 ? "" : "s");
 }
 
 static size_t count_events(const struct story *story, enum topic_kind kind)
@@ -98,15 +98,15 @@ static void add_summary(struct text *page, const struct story *story, const json
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		held += note_is_held(json_array_get(notes, i));
 	page_add(page, "<h2>Summary</h2>\n<div class=\"cards\">\n");
-	add_card(page, story->run_count, "runs", false);
-	add_card(page, programs, "programs", false);
-	add_card(page, count_events(story, TOPIC_FAILED), "failed", true);
-	add_card(page, count_events(story, TOPIC_REFUSED), "refusals", true);
-	add_card(page, count_events(story, TOPIC_NETWORK), "connections", false);
+	add_card(page, story->run_count, "run", false);
+	add_card(page, programs, "program", false);
+	add_card(page, count_events(story, TOPIC_FAILED), "failed command", true);
+	add_card(page, count_events(story, TOPIC_REFUSED), "refusal", true);
+	add_card(page, count_events(story, TOPIC_NETWORK), "connection", false);
 	if (summary) {
-		add_card(page, json_array_size(json_object_get(summary, "changes")),
-			 "changed files", false);
-		add_card(page, held, "held", true);
+		add_card(page, json_array_size(json_object_get(summary, "changes")), "changed file",
+			 false);
+		add_card(page, held, "held path", true);
 	}
 	page_add(page, "</div>\n");
 	add_notes(page, notes);
