@@ -49,7 +49,7 @@ enum link_type {
 			   * LINK_CLOSE with ECONNREFUSED says that nobody listens there */
 
 	/* From the gateway to the host side only. */
-	LINK_FINISHED, /* the connection is gone, after `sent` and `received` bytes */
+	LINK_FINISHED,	  /* the connection is gone, after `sent` and `received` bytes */
 	LINK_REFUSED,	  /* something on a connection to `to`, for the reason in `words` */
 	LINK_SECRET_USED, /* the one named in `words` was put into a request to `to` */
 	LINK_NOTES_LOST,  /* `sent` messages of the last two types found no room */

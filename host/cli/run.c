@@ -16,7 +16,7 @@
 enum { KEY_RM = 1, KEY_STRACE, KEY_LANE };
 
 static const struct option_spec options[] = {
-	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
+	{ KEY_RM, "rm", NULL, "use a fresh box without a record, and drop it afterwards" },
 	OPTION_BOX,
 	OPTION_WORKSPACE,
 	OPTIONS_POLICY,

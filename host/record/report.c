@@ -15,6 +15,7 @@
 #define PATCH_BYTES  (4 * MIB)
 #define LANE_BUCKETS 200
 #define DEPTH_SHOWN  24
+#define BRIEF_BYTES  100
 
 static const struct command_spec spec = {
 	.name = "report",
@@ -36,10 +37,26 @@ static void end_table(struct text *page, size_t rows)
 		page_add(page, "<p class=\"dim\">And %zu more.</p>\n", rows - ROWS_MAX);
 }
 
+/* A long one folds to its start. */
+static void add_code(struct text *page, const char *class, const char *code)
+{
+	scoped_text struct text brief = { 0 };
+
+	text_add_string(&brief, code);
+	phrase_shorten(&brief, BRIEF_BYTES);
+	if (strlen(code) <= BRIEF_BYTES)
+		page_add(page, "<code class=\"%s\">%s</code>", class, code);
+	else
+		page_add(page,
+			 "<details><summary><code class=\"%s\">%s</code></summary>"
+			 "<code>%s</code></details>",
+			 class, brief.bytes, code);
+}
+
 static void add_card(struct text *page, size_t number, const char *label, bool is_trouble)
 {
-	page_add(page, "<div><b class=\"%s\">%zu</b>%s</div>\n", number && is_trouble ? "bad" : "",
-		 number, label);
+	page_add(page, "<div><b class=\"%s\">%zu</b>%s%s</div>\n",
+		 number && is_trouble ? "bad" : "", number, label, number == 1 ? "" : "s");
 }
 
 static size_t count_events(const struct story *story, enum topic_kind kind)
@@ -81,15 +98,15 @@ static void add_summary(struct text *page, const struct story *story, const json
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		held += note_is_held(json_array_get(notes, i));
 	page_add(page, "<h2>Summary</h2>\n<div class=\"cards\">\n");
-	add_card(page, story->run_count, "runs", false);
-	add_card(page, programs, "programs", false);
-	add_card(page, count_events(story, TOPIC_FAILED), "failed", true);
-	add_card(page, count_events(story, TOPIC_REFUSED), "refusals", true);
-	add_card(page, count_events(story, TOPIC_NETWORK), "connections", false);
+	add_card(page, story->run_count, "run", false);
+	add_card(page, programs, "program", false);
+	add_card(page, count_events(story, TOPIC_FAILED), "failed command", true);
+	add_card(page, count_events(story, TOPIC_REFUSED), "refusal", true);
+	add_card(page, count_events(story, TOPIC_NETWORK), "connection", false);
 	if (summary) {
-		add_card(page, json_array_size(json_object_get(summary, "changes")),
-			 "changed files", false);
-		add_card(page, held, "held", true);
+		add_card(page, json_array_size(json_object_get(summary, "changes")), "changed file",
+			 false);
+		add_card(page, held, "held path", true);
 	}
 	page_add(page, "</div>\n");
 	add_notes(page, notes);
@@ -114,8 +131,9 @@ static void add_topic(struct text *page, const struct run *run, enum topic_kind 
 		if (rows++ == ROWS_MAX)
 			break;
 		tally_describe(&details, tally, kind);
-		page_add(page, "<tr><td><code>%s</code><td class=\"side\">%s\n", tally->subject,
-			 details.bytes);
+		page_add(page, "<tr><td>");
+		add_code(page, "", tally->subject);
+		page_add(page, "<td class=\"side\">%s\n", details.bytes);
 	}
 	end_table(page, topic->map.count);
 	page_add(page, "</details>\n");
@@ -183,12 +201,10 @@ static void add_program(struct text *page, const struct run *run, const struct p
 	scoped_text struct text details = { 0 };
 
 	program_describe(&details, program, run);
-	page_add(page,
-		 "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">"
-		 "<code class=\"%s\">%s</code>",
+	page_add(page, "<tr><td style=\"padding-left:%frem\" title=\"%s, pid %zu, in %s\">",
 		 1.2 * (double)(min(program->depth, (size_t)DEPTH_SHOWN) - 1), program->path,
-		 (size_t)program->pid, program->folder, program->failed ? "bad" : "",
-		 program->command);
+		 (size_t)program->pid, program->folder);
+	add_code(page, program->failed ? "bad" : "", program->command);
 	page_add(page,
 		 "<td class=\"span\"><div class=\"track %s\"><i style=\"left:%f%%;width:%f%%\"></i>"
 		 "</div><td class=\"side\">%s\n",
@@ -213,7 +229,7 @@ static void add_run(struct text *page, const struct story *story, const struct r
 
 	phrase_time(&when, run->start, "%F %T %Z");
 	text_add_string(&brief, run->command);
-	phrase_shorten(&brief, 200);
+	phrase_shorten(&brief, BRIEF_BYTES);
 	page_add(page, "<details class=\"run\" %s><summary><h2>Run %zu</h2> <code>%s</code>\n",
 		 run->number == story->run_count ? "open" : "", run->number, brief.bytes);
 	page_add(page, "<p class=\"dim\">%s, <span class=\"%s\">%s</span></p></summary>\n",
@@ -253,7 +269,7 @@ static bool starts_with(const char *line, const char *prefix)
 /* Within a hunk every line starts with a sign or a space, so content cannot pass for a header. */
 static void add_patch(struct text *page, const struct text *patch)
 {
-	enum { PREFACE, HEADER, HUNK, BINARY } part = PREFACE;
+	bool in_hunk = false;
 
 	for (size_t at = 0, length; at < patch->length; at += length + 1) {
 		const char *line = patch->bytes + at, *end = memchr(line, '\n', patch->length - at);
@@ -261,17 +277,13 @@ static void add_patch(struct text *page, const struct text *patch)
 
 		length = end ? (size_t)(end - line) : patch->length - at;
 		if (starts_with(line, "diff --git ")) {
-			part = HEADER;
+			in_hunk = false;
 			class = "file";
-		} else if (part == PREFACE || part == BINARY) {
-			continue;
 		} else if (starts_with(line, "@@ ")) {
-			part = HUNK;
+			in_hunk = true;
 			class = "hunk";
-		} else if (part == HUNK) {
+		} else if (in_hunk) {
 			class = *line == '+' ? "add" : *line == '-' ? "del" : "";
-		} else if (starts_with(line, "GIT binary patch")) {
-			part = BINARY;
 		}
 		add_patch_line(page, class, line, length);
 	}

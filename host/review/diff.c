@@ -36,7 +36,8 @@ static const struct command_spec spec = {
 
 struct printer {
 	struct changes *changes;
-	bool stat, json, terminal;
+	bool stat, json;
+	bool for_reader; /* a person, and not git apply */
 	size_t files, name_columns;
 	struct patch_counts total;
 	bool incomplete;
@@ -156,7 +157,7 @@ static void print_summary(const struct printer *printer)
 static void print_file(struct printer *printer, const struct item *item)
 {
 	enum patch_style style =
-		printer->stat || printer->terminal ? PATCH_TO_READ : PATCH_TO_APPLY;
+		printer->stat || printer->for_reader ? PATCH_TO_READ : PATCH_TO_APPLY;
 	scoped_text struct text patch = { 0 };
 	struct patch_counts counts = { 0 };
 	int error = item_patch(printer->changes, item, style, &patch, &counts);
@@ -220,7 +221,7 @@ static void print_changes(struct printer *printer, const struct box *box)
 	apply_decide(&changes, &(struct names){ 0 });
 	notes_of_staying(&notes, &changes);
 	flags_collect(&notes, &changes);
-	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->terminal));
+	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->for_reader));
 	if (printer->json) {
 		diffjson_print(&changes, &notes, &listing);
 	} else if (changes.root->differs_below) {
@@ -231,10 +232,10 @@ static void print_changes(struct printer *printer, const struct box *box)
 	printer->changes = NULL;
 }
 
-int diff_command(char **words)
+static int diff(char **words, bool for_reader)
 {
 	struct options parser = { .command = &spec, .rest = words };
-	struct printer printer = { .terminal = isatty(STDOUT_FILENO) };
+	struct printer printer = { .for_reader = for_reader };
 
 	for (int key; (key = options_next(&parser));)
 		*(key == 's' ? &printer.stat : &printer.json) = true;
@@ -263,4 +264,14 @@ int diff_command(char **words)
 
 	names_free(&printer.left_out);
 	return status;
+}
+
+int diff_command(char **words)
+{
+	return diff(words, isatty(STDOUT_FILENO));
+}
+
+int diff_for_report_command(char **words)
+{
+	return diff(words, true);
 }

@@ -110,6 +110,7 @@ int main(int argc, char **argv)
 		int (*run)(char **words);
 	} commands[] = {
 		{ "diff", diff_command },
+		{ "diff-for-report", diff_for_report_command },
 		{ "apply", apply_command },
 		{ "undo", undo_command },
 		{ "discard", discard_command },
