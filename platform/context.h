@@ -118,5 +118,5 @@ void use_rewritten_text(struct context *context, const struct map_order *map, st
 
 /* platform/seccomp/: what depends on how a stub reaches the sentry. */
 
-/* Puts `host_fd` at `guest_fd` in the guests' table. */
+/* Puts `host_fd` at `guest_fd` in the guests' table. Fails as order_map() does. */
 int install_guest_fd(int host_fd, int guest_fd);

@@ -65,11 +65,14 @@ int loan_take(struct context *context, int host_fd, uint64_t file_id, bool keep)
 		return use(context, loan);
 	loan = find_vacant(keep);
 	if (!loan)
-		return -ENOMEM;
-	if (install_guest_fd(host_fd, guest_fd(loan))) {
+		return -EAGAIN;
+
+	int error = install_guest_fd(host_fd, guest_fd(loan));
+
+	if (error) {
 		list_remove(&loan->idle_link);
 		list_prepend(&vacant, &loan->idle_link);
-		return -ENOMEM;
+		return error;
 	}
 	loan->file_id = file_id;
 	loan->kept = keep;

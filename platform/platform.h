@@ -135,7 +135,8 @@ struct map_order {
 	bool optional; /* its failure is none of the reply's, and it has no result */
 };
 
-/* 0 or a negative errno. Its result is the address. */
+/* 0 or a negative errno. -EAGAIN says that no file can be lent just now: let the context go, and try
+ * again. Its result is the address. */
 must_check int order_map(struct context *context, const struct map_order *map);
 void order_unmap(struct context *context, uint64_t address, uint64_t length);
 void order_protect(struct context *context, uint64_t address, uint64_t length, int prot);

@@ -141,11 +141,29 @@ bool is_lender(const struct context *context)
 	return context == lender;
 }
 
+/* Being stopped or frozen has cut the template's clone short. Its child may have an owner and
+ * orders already, so it is tried again, and a stand-in bears the doubt about the first try. */
+static bool fork_again(void)
+{
+	struct context *child = template->child, *stand_in;
+
+	if (!child || !child->space || child->cookie != template->child_cookie || child == lender ||
+	    !(stand_in = context_allocate(NULL, NULL)))
+		return false;
+	stand_in->released = true;
+	context_doubt(stand_in);
+	template->child = NULL;
+	child->may_exist = false;
+	list_remove(&child->queue_link);
+	list_prepend(&awaiting_template, &child->queue_link);
+	return true;
+}
+
 void template_reported(long result)
 {
 	if (result < 0 && lender->cookie)
 		die("cannot start a thread for guests: %s", strerror((int)-result));
-	if (result < 0)
+	if (result < 0 && !(result == -EINTR && fork_again()))
 		clone_abandon(template);
 	else if (template->child)
 		clone_settle(template, result);

@@ -153,7 +153,7 @@ static int map_some_segments(struct task *t, struct exec_progress *progress)
 	size_t total = in_main + program->interpreter.header.e_phnum;
 
 	for (int batch = 0; batch < SEGMENTS_PER_BATCH && progress->next_segment < total;) {
-		size_t index = progress->next_segment++;
+		size_t index = progress->next_segment;
 		const struct image *image =
 			index < in_main ? &program->main : &program->interpreter;
 
@@ -163,7 +163,8 @@ static int map_some_segments(struct task *t, struct exec_progress *progress)
 		int error = image_map_segment(t, image, index);
 
 		if (error)
-			return error;
+			return error == -EAGAIN ? 0 : error;
+		progress->next_segment++;
 	}
 	progress->all_mapped = progress->next_segment == total;
 	return 0;

@@ -63,7 +63,9 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 
 	if (!error)
 		error = file ? memory_map_file(t, file, &map) : order_map(t->context, &map);
-	return error ? error : task_await_stub(t);
+	if (error)
+		return error == -EAGAIN ? -ERESTARTNOINTR : error;
+	return task_await_stub(t);
 }
 
 long sys_brk(struct task *t, const struct syscall_args *args)

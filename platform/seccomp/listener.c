@@ -29,7 +29,10 @@ int install_guest_fd(int host_fd, int guest_fd)
 		.newfd = guest_fd,
 	};
 
-	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) < 0 ? -errno : 0;
+	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0)
+		return 0;
+	/* Being stopped or frozen takes the lender out of its notification. It then makes another. */
+	return errno == ENOENT || errno == ESRCH ? -EAGAIN : -ENOMEM;
 }
 
 /* Lets through the very clone that was ordered, once. Its arguments are registers, which nothing

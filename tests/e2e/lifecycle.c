@@ -152,6 +152,23 @@ TEST(a_killed_throwaway_box_is_swept_later)
 	ck_assert_output("", "turret run --rm true && find \"$XDG_STATE_HOME\"/turret -mindepth 2");
 }
 
+/* As when a container is paused, or the machine sleeps. */
+TEST(a_busy_box_can_be_stopped_and_continued)
+{
+	struct run run =
+		start("--rm", "cp /bin/true /tmp/true; echo;"
+			      "for i in $(seq 300); do /tmp/true && (/tmp/true) || exit; done");
+	int status;
+
+	while (!waitpid(run.turret, &status, WNOHANG)) {
+		kill(-run.sentry, SIGSTOP);
+		usleep(200);
+		kill(-run.sentry, SIGCONT);
+		usleep(1000);
+	}
+	ck_assert_int_eq(status, 0);
+}
+
 TEST(a_stuck_sentry_does_not_hold_up_the_host_side)
 {
 	struct run run = start("", "echo; sleep 100");
