@@ -68,6 +68,29 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 	return task_await_stub(t);
 }
 
+/* Only PROT_GROWSDOWN comes here, with which ld.so makes the main stack executable. */
+long sys_mprotect(struct task *t, const struct syscall_args *args)
+{
+	struct memory *memory = t->process->memory;
+	uint64_t address = args->raw[0], length = args->raw[1];
+	int prot = arg_int(args, 2);
+	bool on_stack = address >= memory->stack_bottom && address < memory->stack_top &&
+			!(address % PAGE_BYTES) && length && length <= GUEST_ADDR_END &&
+			!(prot & PROT_GROWSUP);
+
+	if (call_state(t)->resumed) {
+		if (on_stack && !t->call.stub_result)
+			memory->stack_prot = prot & ~PROT_GROWSDOWN;
+		return min(t->call.stub_result, 0L);
+	}
+	if (on_stack)
+		order_protect(t->context, memory->stack_bottom,
+			      address - memory->stack_bottom + length, prot & ~PROT_GROWSDOWN);
+	else
+		order_protect(t->context, address, length, prot);
+	return task_await_stub(t);
+}
+
 long sys_brk(struct task *t, const struct syscall_args *args)
 {
 	struct memory *memory = t->process->memory;

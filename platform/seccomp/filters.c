@@ -39,7 +39,7 @@ static const struct rule guest_rules[] = {
 	/* Memory: the host pages, so a fault or a fork costs what it does natively. */
 	IF(mmap, BITS(3, MAP_ANONYMOUS | ODD_MAPPINGS, MAP_ANONYMOUS)),
 	ANY(munmap),
-	ANY(mprotect),
+	IF(mprotect, BITS(2, PROT_GROWSDOWN, 0)),	/* the host takes no stack for one that grows */
 	ANY(mremap),
 	IF(madvise, ADVICE(3, MADV_NORMAL)),		/* to WILLNEED */
 	IF(madvise, ADVICE(0, MADV_DONTNEED)),
@@ -62,6 +62,7 @@ static const struct rule guest_rules[] = {
 
 	/* The stub's own. The only descriptors in reach are those that the sentry has lent. */
 	IF(mmap, BITS(3, ODD_MAPPINGS, 0), BITS(4, ~0xffffffffUL, STUB_MARK & ~0xffffffffUL)),
+	IF(mprotect, MARKED),
 	IF(close, MARKED),				/* a lent descriptor; the doorbell */
 	IF(clone, IS(0, HOST_CLONE_FORK), MARKED),	/* each needs the sentry's consent */
 	IF(clone, IS(0, HOST_CLONE_SHARED), MARKED),

@@ -139,3 +139,28 @@ TEST(a_raised_stack_limit_counts_at_once)
 	deep[0] = 5;
 	ck_assert_int_eq(deep[0], 5);
 }
+
+static __attribute__((noinline)) int run_code_deep_in_the_stack(void)
+{
+	volatile unsigned char code[256 * 1024];
+	const unsigned char give_seven[] = { 0xb8, 7, 0, 0, 0, 0xc3 };
+
+	for (size_t i = 0; i < sizeof(give_seven); i++)
+		code[i] = give_seven[i];
+	return ((int (*)(void))code)() + code[2];
+}
+
+TEST(protection_can_reach_down_the_whole_stack)
+{
+	const int prot = PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN;
+	char *page = (char *)((unsigned long)__builtin_frame_address(0) & -4096UL);
+	void *plain = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *growing =
+		mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
+
+	ck_assert_errno(mprotect(plain, 4096, prot), EINVAL);
+	ck_assert_errno(mprotect(page + 1, 4096, prot), EINVAL);
+	ck_assert_ok(mprotect(growing, 4096, prot));
+	ck_assert_ok(mprotect(page, 4096, prot));
+	ck_assert_int_eq(run_code_deep_in_the_stack(), 7);
+}
