@@ -93,6 +93,11 @@ static no_return void explain_failed_start(void)
 		die("the first stub died of signal %d", info.si_status);
 	if (info.si_status == EBUSY)
 		die("a parent process holds the seccomp listener already; run Turret outside of it");
+	if (info.si_status == EBADF)
+		die("the limit on open files is too low; Turret needs `ulimit -Hn` of %d or more",
+		    STUB_FD_LIMIT);
+	if (info.si_status == ENOMEM)
+		die("cannot set aside memory for guests; check `ulimit -d` and `ulimit -v`");
 	die("the first stub cannot start: %s; Turret needs Linux 5.9 or later, with seccomp",
 	    strerror(info.si_status));
 }

@@ -91,6 +91,14 @@ TEST(ignored_signals_stay_ignored)
 	shell_fails(7, "env --ignore-signal=CHLD turret run sh -c 'exit 7'");
 }
 
+TEST(a_limit_that_is_too_low_is_named)
+{
+	ck_assert_contains(shell_fails(125, "ulimit -n 256; turret run true"), "ulimit -Hn");
+#ifndef TURRET_SANITIZED
+	ck_assert_contains(shell_fails(125, "ulimit -d 200000; turret run true"), "ulimit -d");
+#endif
+}
+
 TEST(closed_streams_are_fine)
 {
 	shell_fails(7, "turret run sh -c 'exit 7' <&- >&- 2>&-");
