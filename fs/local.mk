@@ -42,6 +42,7 @@ libfs_a_SOURCES += fs/overlay/folder.c
 libfs_a_SOURCES += fs/overlay/inode.c
 libfs_a_SOURCES += fs/overlay/lower.c
 libfs_a_SOURCES += fs/overlay/lower.h
+libfs_a_SOURCES += fs/overlay/meet.c
 libfs_a_SOURCES += fs/overlay/overlay.c
 libfs_a_SOURCES += fs/overlay/private.h
 libfs_a_SOURCES += fs/overlay/view.c

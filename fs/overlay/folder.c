@@ -8,7 +8,10 @@
 
 static struct store_entry *entry_in(const struct overlay_inode *folder, const char *name)
 {
-	return folder->node ? store_find(store_of(folder), folder->node, name) : NULL;
+	struct store_entry *entry =
+		folder->node ? store_find(store_of(folder), folder->node, name) : NULL;
+
+	return entry && !entry_under_read_only(folder, entry) ? entry : NULL;
 }
 
 static bool path_in_workspace(const struct overlay *overlay, const char *path)
@@ -117,7 +120,7 @@ static int list_merged(struct overlay_inode *folder, struct listing *listing)
 	if (!folder->node)
 		return 0;
 	list_for_each(entry, &folder->node->entries, struct store_entry, sibling) {
-		if (!entry->node)
+		if (!entry->node || entry_under_read_only(folder, entry))
 			continue;
 		if (!listing)
 			return -ENOTEMPTY;
@@ -278,8 +281,7 @@ static int check_removable(struct overlay_inode *inode)
 	return !err && S_ISDIR(inode->vfs.attr.mode) ? list_merged(inode, NULL) : err;
 }
 
-/* Whether the entry names a folder that shows what the view has under that very name. */
-static bool merges_in_place(const struct store_entry *entry)
+bool merges_in_place(const struct store_entry *entry)
 {
 	const struct store_node *node = entry->node;
 

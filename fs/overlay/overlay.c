@@ -96,6 +96,7 @@ struct filesystem *overlay_new(const struct boot *boot)
 		.sync = overlay_sync,
 	};
 	lower_layer_init(&overlay->lower, boot);
+	meet_view(overlay);
 
 	struct store_node *root = store_root(overlay->store);
 

@@ -108,6 +108,8 @@ must_check int copy_up_link(struct store_node *node, struct overlay_inode *folde
 #define WHOLE_FILE INT64_MAX
 
 /* folder.c */
+/* Whether the entry names a folder that shows what the view has under that very name. */
+bool merges_in_place(const struct store_entry *entry);
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found);
 int overlay_list(struct task *t, struct inode *dir, struct listing *listing);
 int overlay_create(struct task *t, struct inode *dir, const char *name, const struct new_node *what,
@@ -116,6 +118,11 @@ int overlay_link(struct task *t, struct inode *dir, const char *name, struct ino
 int overlay_remove(struct task *t, struct inode *dir, const char *name, struct inode *vfs);
 int overlay_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
 		   bool exchange);
+
+/* meet.c. Call the first before any inode is made. */
+void meet_view(struct overlay *overlay);
+/* Like a mount, a read-only graft outside the workspace covers what the box has there. */
+bool entry_under_read_only(const struct overlay_inode *folder, const struct store_entry *entry);
 
 /* file.c */
 int overlay_open(struct task *t, struct inode *vfs, struct file *file);

@@ -55,6 +55,41 @@ TEST(a_file_that_both_changed_is_named)
 	ck_assert_str_eq(in_box("cat 'a b' c"), "host\nbox\n");
 }
 
+TEST(a_read_only_path_covers_what_an_earlier_run_made)
+{
+	shell_ok("mkdir -p ~/.tool/cache/a; echo host | tee ~/.tool/cache/a/f ~/.tool/rc");
+	in_box("mkdir -p ~/.tool/cache/a; cd ~/.tool; echo box | tee cache/a/f cache/g rc own");
+	ck_assert_output("cache/a/f:host\nown:box\nrc:host\n",
+			 "turret run --ro ~/.tool/cache --ro ~/.tool/rc -- "
+			 "sh -c 'cd ~/.tool; grep -r . | sort' 2>&1");
+	ck_assert_output("cache/a/f:host\nrc:host\n",
+			 "turret run --ro ~/.tool -- sh -c 'cd ~/.tool; grep -r . | sort' 2>&1");
+	ck_assert_str_eq(in_box("cd ~/.tool; grep -r . | sort"),
+			 "cache/a/f:box\ncache/g:box\nown:box\nrc:box\n");
+}
+
+TEST(a_read_only_path_that_the_box_hides_is_refused)
+{
+	shell_ok("mkdir -p ~/.tool/cache; echo host > ~/.tool/cache/f");
+	in_box("ln -s /tmp ~/.tool");
+	ck_assert_contains(shell_fails(125, "turret run --ro ~/.tool/cache -- true"),
+			   "/.tool, which hides a --ro path");
+	ck_assert_output("host\n", "turret discard ~/.tool && "
+				   "turret run --ro ~/.tool/cache -- cat ~/.tool/cache/f");
+}
+
+TEST(a_new_toolchain_merges_with_what_an_earlier_run_made)
+{
+	const char *run = "PATH=$PATH:$HOME/.local/bin turret run -- sh -c";
+
+	in_box("mkdir -p ~/.local/lib/site; cd ~/.local/lib/site; echo box | tee own both");
+	shell_ok("mkdir -p ~/.local/bin ~/.local/lib/site; cd ~/.local; "
+		 "echo host | tee bin/tool lib/site/module lib/site/both");
+	ck_assert_output("bin/tool:host\nlib/site/both:box\nlib/site/module:host\nlib/site/own:box\n",
+			 "%s 'cd ~/.local; grep -r . | sort'", run);
+	ck_assert_contains(shell_fails(0, "%s true", run), "/.local/lib/site/both\n");
+}
+
 TEST(many_stale_files_take_few_lines)
 {
 	in_box("for f in $(seq 100); do echo box > $f; done");
