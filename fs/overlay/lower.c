@@ -186,6 +186,8 @@ void lower_layer_init(struct lower_layer *layer, const struct boot *boot)
 		if (entry->flags & VIEW_WORKSPACE && !probe_entry(entry, &found)) {
 			layer->workspace = entry->path;
 			layer->devices[0] = found.stat.st_dev;
+			layer->workspace_uid = found.stat.st_uid;
+			layer->workspace_gid = found.stat.st_gid;
 		}
 	}
 	probe(NULL, "", root, &found);

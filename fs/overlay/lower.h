@@ -27,6 +27,8 @@ struct lower_layer {
 	struct map names;
 	dev_t devices[INO_TAG_MADE_UP]; /* by tag */
 	struct timespec started;
+	uid_t workspace_uid;
+	gid_t workspace_gid;
 };
 
 struct lower {

@@ -44,14 +44,26 @@ uint64_t ino_made_up(const struct lower *folder, const char *name)
 	return INO_TAG_MADE_UP << INO_TAG_SHIFT | (hash & INO_MASK);
 }
 
+/* A user that --user names owns the workspace, whoever does on the host. */
+static bool is_handed_over(const struct lower *lower)
+{
+	const struct boot *boot = lower->layer->boot;
+
+	return lower->flags & VIEW_WORKSPACE && boot->uid != boot->host_uid;
+}
+
 bool lower_uid_mapped(const struct lower *lower)
 {
+	if (is_handed_over(lower) && lower->stat.st_uid == lower->layer->workspace_uid)
+		return true;
 	return lower->flags & VIEW_OWNED &&
 	       (!lower->on_host || lower->stat.st_uid == lower->layer->boot->host_uid);
 }
 
 bool lower_gid_mapped(const struct lower *lower)
 {
+	if (is_handed_over(lower) && lower->stat.st_gid == lower->layer->workspace_gid)
+		return true;
 	return lower->flags & VIEW_OWNED &&
 	       (!lower->on_host || lower->stat.st_gid == lower->layer->boot->host_gid);
 }

@@ -125,6 +125,20 @@ TEST(the_user)
 	shell_fails(1, RUN "--user 4242 touch /etc/new");
 }
 
+TEST(the_named_user_owns_the_workspace_of_another)
+{
+	/* Root's folders are another's for all but root, who can give one away. */
+	const char *folder = geteuid() ? "/usr/include" : ".";
+
+	if (!geteuid())
+		shell_ok("touch stdio.h && chown 4343:4343 . stdio.h");
+	ck_assert_output("4242:4242\n4242:4242\n",
+			 "cd %s && " RUN "--user 4242 sh -ec 'stat -c %%u:%%g . stdio.h; "
+			 "echo >>stdio.h; touch new'",
+			 folder);
+	ck_assert_output(geteuid() ? "0\n" : "4343\n", "cd %s && " RUN "stat -c %%u stdio.h", folder);
+}
+
 TEST(git_gets_a_name_and_no_more)
 {
 	test_write_file(
