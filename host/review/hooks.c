@@ -57,6 +57,31 @@ static void report_stale(const struct box *box, struct names *stale)
 		       flag, words.bytes);
 }
 
+/* What the box has only moved or linked still reads from the host, at its old place. */
+static void report_lost_sources(struct changes *changes)
+{
+	size_t count = 0;
+
+	for (struct change *at = changes->root; at && count < MAX_NAMED;) {
+		struct stat file;
+		bool lost = at->node && at->source && !change_in_place(at) && !at->conflict &&
+			    !beneath_stat(&changes->workspace, at->source, &file) &&
+			    (file.st_mode ^ at->mode) & S_IFMT;
+
+		if (lost) {
+			scoped_free char *flag = box_flag(changes->box);
+			scoped_text struct text word = { 0 };
+
+			word_add_path(&word, changes->box, at->path);
+			notice("the host has removed %s, which the box has as %s; to drop that: "
+			       "turret discard%s%s",
+			       shown(at->source), shown(at->path), flag, word.bytes);
+			count++;
+		}
+		at = change_next(at, !lost && !at->conflict);
+	}
+}
+
 void review_before_run(const struct box *box)
 {
 	scoped(names_free) struct names stale = { 0 };
@@ -69,6 +94,7 @@ void review_before_run(const struct box *box)
 		if (at->conflict)
 			names_add(&stale, at->path);
 	}
+	report_lost_sources(&changes);
 	tidy(&changes, &stale);
 	report_stale(box, &stale);
 }

@@ -85,6 +85,17 @@ static int tidy_file(struct walk *walk, struct store_entry *entry, const char *p
 	return settle_keep_marks(walk->changes->store, entry, path, &host);
 }
 
+/* Whether the box has moved a file of the host's to `path`, and the host has removed it since. */
+static bool lost_its_source(struct walk *walk, const struct store_node *node, const char *path)
+{
+	struct stat file;
+
+	return node && node->origin && node->origin->stamp.ino && !in_place(node, path) &&
+	       (S_ISDIR(node->attr.mode) || node->content == STORE_LOWER) &&
+	       !beneath_stat(&walk->host, node->origin->path + 1, &file) &&
+	       (file.st_mode ^ node->attr.mode) & S_IFMT;
+}
+
 static int tidy_folder(struct walk *walk, struct store_node *folder, const char *folder_path)
 {
 	const char *workspace = walk->changes->box->workspace;
@@ -96,6 +107,10 @@ static int tidy_folder(struct walk *walk, struct store_node *folder, const char 
 
 		if (strlen(path) >= PATH_MAX || (workspace && !strcmp(path, workspace)))
 			continue;
+		if (lost_its_source(walk, node, path)) {
+			names_add(walk->stale, path);
+			continue;
+		}
 		if (in_place(node, path) && S_ISDIR(node->attr.mode)) {
 			error = tidy_folder(walk, node, path);
 			if (!error && node->attr.scaffold && list_empty(&node->entries))

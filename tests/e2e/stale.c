@@ -55,6 +55,35 @@ TEST(a_file_that_both_changed_is_named)
 	ck_assert_str_eq(in_box("cat 'a b' c"), "host\nbox\n");
 }
 
+TEST(what_the_box_moved_and_the_host_removed_is_named)
+{
+	shell_ok("mkdir folder; echo old | tee file folder/f kept");
+	in_box("mv file file2; mv folder folder2; mv kept kept2");
+	ck_assert_lacks(said_around("true"), "removed");
+	shell_ok("rm -r file folder");
+
+	char *said = said_around("true");
+
+	ck_assert_contains(said, "removed file, which the box has as file2; to drop that: "
+				 "turret discard file2\n");
+	ck_assert_contains(said, "removed folder, which the box has as folder2;");
+	ck_assert_lacks(said, "kept");
+	shell_ok("turret discard file2 folder2");
+	ck_assert_lacks(said_around("true"), "removed");
+	ck_assert_str_eq(in_box("ls"), "kept2\n");
+}
+
+TEST(a_lost_source_outside_the_workspace_is_named)
+{
+	const char *run = "PATH=$PATH:$HOME/.local/bin turret run -- sh -c";
+
+	shell_ok("mkdir -p ~/.local/bin; echo old > ~/.local/bin/tool");
+	shell_ok("%s 'cd ~/.local/bin; mv tool moved'", run);
+	ck_assert_str_eq(shell_fails(0, "%s true", run), "");
+	shell_ok("rm ~/.local/bin/tool");
+	ck_assert_contains(shell_fails(0, "%s true", run), "/.local/bin/moved\n");
+}
+
 TEST(a_read_only_path_covers_what_an_earlier_run_made)
 {
 	shell_ok("mkdir -p ~/.tool/cache/a; echo host | tee ~/.tool/cache/a/f ~/.tool/rc");
@@ -85,8 +114,9 @@ TEST(a_new_toolchain_merges_with_what_an_earlier_run_made)
 	in_box("mkdir -p ~/.local/lib/site; cd ~/.local/lib/site; echo box | tee own both");
 	shell_ok("mkdir -p ~/.local/bin ~/.local/lib/site; cd ~/.local; "
 		 "echo host | tee bin/tool lib/site/module lib/site/both");
-	ck_assert_output("bin/tool:host\nlib/site/both:box\nlib/site/module:host\nlib/site/own:box\n",
-			 "%s 'cd ~/.local; grep -r . | sort'", run);
+	ck_assert_output(
+		"bin/tool:host\nlib/site/both:box\nlib/site/module:host\nlib/site/own:box\n",
+		"%s 'cd ~/.local; grep -r . | sort'", run);
 	ck_assert_contains(shell_fails(0, "%s true", run), "/.local/lib/site/both\n");
 }
 

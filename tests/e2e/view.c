@@ -136,7 +136,8 @@ TEST(the_named_user_owns_the_workspace_of_another)
 			 "cd %s && " RUN "--user 4242 sh -ec 'stat -c %%u:%%g . stdio.h; "
 			 "echo >>stdio.h; touch new'",
 			 folder);
-	ck_assert_output(geteuid() ? "0\n" : "4343\n", "cd %s && " RUN "stat -c %%u stdio.h", folder);
+	ck_assert_output(geteuid() ? "0\n" : "4343\n", "cd %s && " RUN "stat -c %%u stdio.h",
+			 folder);
 }
 
 TEST(git_gets_a_name_and_no_more)
