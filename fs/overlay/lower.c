@@ -202,6 +202,8 @@ void lower_layer_init(struct lower_layer *layer, const struct boot *boot)
 			layer->workspace = layer->screen.workspace = entry->path;
 			layer->screen.workspace_fd = entry->fd;
 			layer->devices[0] = found.stat.st_dev;
+			layer->workspace_uid = found.stat.st_uid;
+			layer->workspace_gid = found.stat.st_gid;
 		}
 	}
 	probe(NULL, "", root, &found);

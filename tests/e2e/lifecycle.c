@@ -91,6 +91,14 @@ TEST(ignored_signals_stay_ignored)
 	shell_fails(7, "env --ignore-signal=CHLD turret run sh -c 'exit 7'");
 }
 
+TEST(a_limit_that_is_too_low_is_named)
+{
+	ck_assert_contains(shell_fails(125, "ulimit -n 256; turret run true"), "ulimit -Hn");
+#ifndef TURRET_SANITIZED
+	ck_assert_contains(shell_fails(125, "ulimit -d 200000; turret run true"), "ulimit -d");
+#endif
+}
+
 TEST(closed_streams_are_fine)
 {
 	shell_fails(7, "turret run sh -c 'exit 7' <&- >&- 2>&-");
@@ -150,6 +158,23 @@ TEST(a_killed_throwaway_box_is_swept_later)
 	ck_assert_ok(kill(run.turret, SIGKILL));
 	reap_orphans();
 	ck_assert_output("", "turret run --rm true && find \"$XDG_STATE_HOME\"/turret -mindepth 2");
+}
+
+/* As when a container is paused, or the machine sleeps. */
+TEST(a_busy_box_can_be_stopped_and_continued)
+{
+	struct run run =
+		start("--rm", "cp /bin/true /tmp/true; echo;"
+			      "for i in $(seq 300); do /tmp/true && (/tmp/true) || exit; done");
+	int status;
+
+	while (!waitpid(run.turret, &status, WNOHANG)) {
+		kill(-run.sentry, SIGSTOP);
+		usleep(200);
+		kill(-run.sentry, SIGCONT);
+		usleep(1000);
+	}
+	ck_assert_int_eq(status, 0);
 }
 
 TEST(a_stuck_sentry_does_not_hold_up_the_host_side)
