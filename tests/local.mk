@@ -120,3 +120,7 @@ test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
 test_e2e_SOURCES += tests/e2e/gateway.c
 test_e2e_SOURCES += tests/e2e/gateway_packages.c
 test_e2e_SOURCES += tests/e2e/gateway_streams.c
+test_syscalls_SOURCES += tests/syscalls/inet.h tests/syscalls/interfaces.c tests/syscalls/udp.c
+test_syscalls_SOURCES += tests/syscalls/tcp_connect.c tests/syscalls/tcp_data.c
+test_unit_SOURCES += tests/unit/dns.c
+test_e2e_SOURCES += tests/e2e/sockets.c
