@@ -61,6 +61,24 @@ const struct job jobs[] = {
 		.reset = "rm -f commits.db*",
 	},
 	{
+		.name = "http",
+		.title = "loopback HTTP, kept alive",
+		.argv = { "./loopback", "16", "50000", "1024", "keep" },
+		.is_network = true,
+	},
+	{
+		.name = "accept",
+		.title = "loopback HTTP, 10,000 clients",
+		.argv = { "./loopback", "16", "10000", "1024", "close" },
+		.is_network = true,
+	},
+	{
+		.name = "bulk",
+		.title = "loopback HTTP, 1 GiB",
+		.argv = { "./loopback", "1", "1024", "1048576", "keep" },
+		.is_network = true,
+	},
+	{
 		.name = "download",
 		.title = "curl, 2 GiB via the gateway",
 		SHELL("curl -sS -o /dev/null -w '%{size_download}' http://$SERVER/2147483648"),

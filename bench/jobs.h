@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#define JOB_MAX_WORDS 4
+#define JOB_MAX_WORDS 5
 
 struct job {
 	const char *name;
