@@ -8,6 +8,9 @@
 #include "host/gateway/name_check.h"
 #include "host/gateway/pump.h"
 
+#define ROOMY_CONNECTIONS 16
+#define ROOMY_BYTES (512 * KIB)
+
 struct connection {
 	struct map_link by_id;
 	uint64_t id;
@@ -71,17 +74,24 @@ static struct filter *choose_filter(const struct connection *connection, const s
 	return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);
 }
 
+/* Roomy buffers spare the sentry and the gateway most of their waking each other. */
+static int make_stream(int ends[2])
+{
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends))
+		return errno;
+	for (int i = 0; i < 2 && connections.count <= ROOMY_CONNECTIONS; i++)
+		setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &(int){ ROOMY_BYTES }, sizeof(int));
+	return 0;
+}
+
 static void connected(void *owner, int fd, const struct proxy *proxy)
 {
 	struct connection *connection = owner;
 	bool incoming = connection->id & LINK_ID_INCOMING;
-	int ends[2], error = fd < 0 ? -fd : 0;
+	int ends[2], error = fd < 0 ? -fd : make_stream(ends);
 
-	if (!error && socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends)) {
-		error = errno;
-		engine_close(fd);
-	}
 	if (error) {
+		engine_close(fd);
 		if (!incoming)
 			tell(connection, LINK_CONNECTED, error == EMFILE ? ENOBUFS : error, -1);
 		finish(connection);

@@ -33,7 +33,7 @@ void op_send(struct op *op, int fd, char *bytes, size_t length);
 void op_poll(struct op *op, int fd, short events);
 /* Makes an active operation complete soon, with -ECANCELED unless it is too late for that. */
 void op_cancel(struct op *op);
-/* For a descriptor that has had operations, and has none now. Does nothing to -1. */
+/* For a descriptor that has had operations, and has none now. Does nothing if it is negative. */
 void engine_close(int fd);
 
 enum delay {
