@@ -62,8 +62,13 @@ const struct job jobs[] = {
 	},
 	{
 		.name = "download",
-		.title = "curl, 2 GiB via the gateway",
-		SHELL("curl -sS -o /dev/null -w '%{size_download}' http://$SERVER/2147483648"),
+		.title = "2 GiB via the gateway",
+		.argv = { "/usr/bin/python3", "-c",
+			  ("import os, socket\n"
+			   "host, port = os.environ['SERVER'].split(':')\n"
+			   "s, buffer = socket.create_connection((host, port)), bytearray(1 << 18)\n"
+			   "s.sendall(f'GET /{2 << 30} HTTP/1.1\\r\\nHost: {host}\\r\\n\\r\\n'.encode())\n"
+			   "print(sum(iter(lambda: s.recv_into(buffer), 0)))") },
 		.is_network = true,
 	},
 	{

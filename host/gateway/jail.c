@@ -43,6 +43,7 @@ static const struct {
 	/* The engines */
 	CALL(io_uring_enter), CALL(epoll_ctl), CALL(epoll_wait), CALL(poll),
 	CALL(read), CALL(write), CALL(writev), CALL(close),
+	CALL(pipe2), CALL(splice), CALL_IF(fcntl, 1, INT_BITS, F_SETPIPE_SZ),
 
 	/* Files to read; Landlock bounds the paths */
 	CALL_IF(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY),

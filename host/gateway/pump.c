@@ -1,6 +1,7 @@
 #include "host/gateway/pump.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 
 #include "base/alloc.h"
@@ -11,8 +12,10 @@
 #define PIECES_TOGETHER (4 * MIB)
 /* A filter may answer the side that it reads. This much stops a side that does not listen. */
 #define ANSWERS_MAX (4 * FILTER_PIECE_MAX)
+#define PIPES_MAX 16
+#define PIPE_BYTES (512 * KIB)
 
-static size_t pump_count;
+static size_t pump_count, pipe_count;
 
 static struct side *other_side(struct side *side)
 {
@@ -21,7 +24,12 @@ static struct side *other_side(struct side *side)
 
 static bool has_output(const struct side *side)
 {
-	return side->send.active || side->output->bytes.length;
+	return side->send.active || side->piped || side->output->bytes.length;
+}
+
+static int error_for_box(ssize_t result)
+{
+	return result == -ECONNRESET || result == -EPIPE ? ECONNRESET : ETIMEDOUT;
 }
 
 /* A `piece` with no bytes is the end. */
@@ -77,14 +85,69 @@ static void feed_filter(struct pump *pump)
 	}
 }
 
+/* Whether what `from` sends goes through a pipe. */
+static bool use_pipe(struct side *from)
+{
+	struct side *to = other_side(from);
+
+	if (to->pipe[0] < 0 && to->output->direct && from->piece_size == FILTER_PIECE_MAX &&
+	    pipe_count < PIPES_MAX && !pipe2(to->pipe, O_NONBLOCK | O_CLOEXEC)) {
+		fcntl(to->pipe[0], F_SETPIPE_SZ, PIPE_BYTES);
+		pipe_count++;
+	}
+	return to->pipe[0] >= 0 && !to->deaf && !to->shut;
+}
+
+static ssize_t move(int from, int to, size_t length)
+{
+	ssize_t moved = splice(from, NULL, to, NULL, length, SPLICE_F_NONBLOCK);
+
+	return moved < 0 ? -errno : moved;
+}
+
 static void start_receive(struct side *side)
 {
 	if (side->receive.active || side->drained || side->incoming.length || side->pump->error ||
 	    other_side(side)->output->bytes.length || side->output->bytes.length > ANSWERS_MAX)
 		return;
+	if (!side->copy_next && use_pipe(side)) {
+		if (!has_output(other_side(side)))
+			op_poll(&side->receive, side->fd, POLLIN);
+		return;
+	}
+	side->copy_next = false;
 	side->incoming.capacity = side->piece_size + 1;
 	side->incoming.bytes = alloc_bytes(side->incoming.capacity);
 	op_receive(&side->receive, side->fd, side->incoming.bytes, side->piece_size);
+}
+
+static void note_sent(struct side *side, ssize_t result)
+{
+	struct pump *pump = side->pump;
+
+	side->written += max(result, 0L);
+	side->deaf |= result <= 0;
+	if (side == &pump->box)
+		return;
+	if (result <= 0) {
+		/* A guest that only writes must learn of it too. */
+		pump->write_error = error_for_box(result);
+		shutdown(pump->box.fd, SHUT_RD);
+	} else if (pump->box_closed && !pump->box_reset) {
+		alarm_start(&pump->linger, DELAY_GIVE_UP);
+	}
+}
+
+static void empty_pipe(struct side *side)
+{
+	ssize_t result = side->deaf ? -EPIPE : move(side->pipe[0], side->fd, side->piped);
+
+	if (result != -EAGAIN) {
+		note_sent(side, result);
+		side->piped = result > 0 ? side->piped - result : 0;
+	}
+	if (side->piped)
+		op_poll(&side->send, side->fd, POLLOUT);
 }
 
 static void start_send(struct side *side)
@@ -93,11 +156,12 @@ static void start_send(struct side *side)
 
 	if (side->deaf || side->shut)
 		text_free(&side->output->bytes);
+	if (side->piped && !side->send.active)
+		empty_pipe(side);
 	if (side->send.active)
 		return;
 	if (side->output->bytes.length) {
 		side->outgoing = side->output->bytes;
-		side->outgoing_done = 0;
 		side->output->bytes = (struct text){ 0 };
 		op_send(&side->send, side->fd, side->outgoing.bytes, side->outgoing.length);
 	} else if (side->output->ended && !side->shut && !pump->error) {
@@ -111,6 +175,9 @@ static void start_send(struct side *side)
 static void release(struct side *side)
 {
 	engine_close(side->fd);
+	pipe_count -= side->pipe[0] >= 0;
+	close_scoped(&side->pipe[0]);
+	close_scoped(&side->pipe[1]);
 	text_free(&side->incoming);
 	text_free(&side->outgoing);
 }
@@ -157,10 +224,10 @@ static void advance(struct pump *pump)
 {
 	if (!pump->stopping) {
 		feed_filter(pump);
-		if (pump->write_error && pump->server.drained && !pump->error)
-			pump->error = pump->write_error;
 		if (!pump->error)
 			start_send(&pump->server);
+		if (!pump->error && pump->server.drained)
+			pump->error = pump->write_error;
 		start_send(&pump->box);
 	}
 	if (pump->stopping || is_over(pump)) {
@@ -169,11 +236,6 @@ static void advance(struct pump *pump)
 	}
 	start_receive(&pump->box);
 	start_receive(&pump->server);
-}
-
-static int error_for_box(ssize_t result)
-{
-	return result == -ECONNRESET || result == -EPIPE ? ECONNRESET : ETIMEDOUT;
 }
 
 static void adapt_piece_size(struct side *side, size_t received)
@@ -188,6 +250,16 @@ static void received(struct op *op, ssize_t result)
 	struct side *side = container_of(op, struct side, receive);
 	struct pump *pump = side->pump;
 
+	if (op->kind == OP_POLL && result >= 0) {
+		result = move(side->fd, other_side(side)->pipe[1], PIPE_BYTES);
+		/* A splice also stops at urgent data, so only a plain receive can tell the end. */
+		side->copy_next = result <= 0;
+		if (result >= 0 || result == -EAGAIN) {
+			other_side(side)->piped = max(result, 0L);
+			advance(pump);
+			return;
+		}
+	}
 	if (result > 0) {
 		side->incoming.length = result;
 		side->incoming.bytes[result] = '\0';
@@ -211,22 +283,11 @@ static void sent(struct op *op, ssize_t result)
 	struct side *side = container_of(op, struct side, send);
 	struct pump *pump = side->pump;
 
-	if (result > 0 && !pump->stopping) {
-		side->written += result;
-		side->outgoing_done += result;
-		if (pump->box_closed && !pump->box_reset && side == &pump->server)
-			alarm_start(&pump->linger, DELAY_GIVE_UP);
-		if (side->outgoing_done < side->outgoing.length) {
-			op_send(op, side->fd, side->outgoing.bytes + side->outgoing_done,
-				side->outgoing.length - side->outgoing_done);
-			return;
-		}
-	}
-	side->deaf |= result <= 0;
-	if (result <= 0 && side == &pump->server && !pump->stopping) {
-		/* A guest that only writes must learn of it too. */
-		pump->write_error = error_for_box(result);
-		shutdown(pump->box.fd, SHUT_RD);
+	if (!pump->stopping && (op->kind == OP_SEND || result < 0))
+		note_sent(side, result);
+	if (!pump->stopping && op->kind == OP_SEND && result > 0 && (size_t)result < op->length) {
+		op_send(op, side->fd, op->bytes + result, op->length - result);
+		return;
 	}
 	text_free(&side->outgoing);
 	advance(pump);
@@ -249,6 +310,7 @@ static void set_up(struct side *side, struct pump *pump, int fd, struct filter_o
 		.piece_size = PIECE_MIN,
 		.send.done = sent,
 		.output = output,
+		.pipe = { -1, -1 },
 	};
 }
 

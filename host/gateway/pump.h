@@ -3,7 +3,10 @@
  * A side is read only while the other has at most one piece on its way, so a slow reader slows
  * the writer and costs two pieces of memory. Pieces start small, grow while they come in full, and
  * shrink as pumps become many. An orderly end passes through as a half-close and a reset as a
- * reset, each after the bytes that came before it. */
+ * reset, each after the bytes that came before it.
+ *
+ * Once a direction is bulky and past its filter, its pieces are spliced through a pipe instead of
+ * being copied. Its two operations then only poll. */
 #pragma once
 
 #include "host/gateway/engine.h"
@@ -16,12 +19,14 @@ struct side {
 	struct op receive;
 	struct text incoming;
 	size_t piece_size;
+	bool copy_next;
 	bool drained; /* its end has been read */
 
 	struct op send;
 	struct filter_output *output; /* what waits behind `outgoing` */
 	struct text outgoing;
-	size_t outgoing_done;
+	int pipe[2]; /* towards this side; -1 while its pieces are copied */
+	size_t piped;
 	uint64_t written;
 	bool deaf; /* a write has failed; later ones are dropped */
 	bool shut; /* it has been given the end */

@@ -22,7 +22,7 @@ static const char *meanwhile(const char *client, const char *look)
 TEST_ENGINES(bytes_and_half_closes_pass)
 {
 	servers_start();
-	net_expect(0, "True\n100000\n", GUEST "echo && " GUEST "half_close");
+	net_expect(0, "True\n100000\nafter\n", GUEST "echo && " GUEST "half_close && " GUEST "past_urgent_data");
 }
 
 TEST_ENGINES(the_last_bytes_of_a_box_arrive)

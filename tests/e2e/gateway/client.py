@@ -45,6 +45,10 @@ def echo():
     print(read_all(peer) == data)
 
 
+def past_urgent_data():
+    print(read_all(connect("urgent")).lstrip(b"\0").decode())
+
+
 def half_close():
     peer = connect("count")
     peer.sendall(bytes(100000))

@@ -68,6 +68,10 @@ def raw(peer):
     elif order == "zeros":
         for _ in range(int(words[0])):
             peer.sendall(ZEROS)
+    elif order == "urgent":
+        peer.sendall(ZEROS * 8)
+        peer.send(b"!", socket.MSG_OOB)
+        peer.sendall(b"after")
     elif order == "count":
         count = 0
         try:
