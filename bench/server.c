@@ -25,11 +25,13 @@ static void answer(int client)
 	}
 
 	size_t left = strtoul(text + strlen("GET /"), NULL, 10);
-	int length = snprintf(text, sizeof(text), "HTTP/1.0 200 OK\r\nContent-Length: %zu\r\n\r\n", left);
+	int length = snprintf(text, sizeof(text), "HTTP/1.0 200 OK\r\nContent-Length: %zu\r\n\r\n",
+			      left);
 	ssize_t sent = send(client, text, length, MSG_NOSIGNAL | MSG_MORE);
 
 	for (; sent > 0 && left; left -= sent)
-		sent = send(client, zeros, left < sizeof(zeros) ? left : sizeof(zeros), MSG_NOSIGNAL);
+		sent = send(client, zeros, left < sizeof(zeros) ? left : sizeof(zeros),
+			    MSG_NOSIGNAL);
 }
 
 static void *serve(void *unused)

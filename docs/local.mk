@@ -9,3 +9,4 @@ dist_doc_DATA += docs/files.md
 dist_doc_DATA += docs/machine.md
 dist_doc_DATA += docs/rewriting.md
 dist_doc_DATA += README.md docs/architecture.md
+dist_doc_DATA += docs/network.md

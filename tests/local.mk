@@ -107,6 +107,7 @@ test_syscalls_SOURCES += tests/syscalls/thread.c
 test_syscalls_SOURCES += tests/syscalls/mapping.c
 test_e2e_SOURCES += tests/e2e/walls.c
 test_unit_SOURCES += tests/unit/broker.c
+test_unit_SOURCES += tests/unit/gateway_jail.c
 test_unit_SOURCES += tests/unit/name_check.c
 test_unit_SOURCES += tests/unit/network_rules.c
 test_unit_SOURCES += tests/unit/presets.c
@@ -118,5 +119,5 @@ $(GATEWAY_FIXTURE): $(GATEWAY_FILES)
 EXTRA_DIST += $(GATEWAY_FILES)
 test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
 test_e2e_SOURCES += tests/e2e/gateway.c
-test_e2e_SOURCES += tests/e2e/gateway_packages.c
+test_e2e_SOURCES += tests/e2e/gateway_dns.c
 test_e2e_SOURCES += tests/e2e/gateway_streams.c

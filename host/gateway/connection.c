@@ -10,7 +10,7 @@
 #include "host/gateway/secrets/secrets.h"
 
 #define ROOMY_CONNECTIONS 16
-#define ROOMY_BYTES (512 * KIB)
+#define ROOMY_BYTES	  (512 * KIB)
 
 struct connection {
 	struct map_link by_id;

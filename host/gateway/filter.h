@@ -13,8 +13,8 @@
 
 struct filter_output {
 	struct text bytes; /* add to it; the connection takes them away between calls */
-	bool ended;	   /* half-close after these bytes. With both ended, the connection closes */
-	bool direct;	   /* from now on the other side's bytes, and its end, bypass the filter */
+	bool ended;  /* half-close after these bytes. With both ended, the connection closes */
+	bool direct; /* from now on the other side's bytes, and its end, bypass the filter */
 };
 
 struct filter {

@@ -12,8 +12,8 @@
 #define PIECES_TOGETHER (4 * MIB)
 /* A filter may answer the side that it reads. This much stops a side that does not listen. */
 #define ANSWERS_MAX (4 * FILTER_PIECE_MAX)
-#define PIPES_MAX 16
-#define PIPE_BYTES (512 * KIB)
+#define PIPES_MAX   16
+#define PIPE_BYTES  (512 * KIB)
 
 static size_t pump_count, pipe_count;
 
@@ -340,6 +340,7 @@ void pump_box_closed(struct pump *pump, bool reset)
 	pump->box_reset = reset;
 	/* Whatever the sentry has done with its end, nothing more may come from there. */
 	shutdown(pump->box.fd, SHUT_RDWR);
-	alarm_start(&pump->linger, reset ? DELAY_RESET : DELAY_GIVE_UP);
+	/* A filter that holds the box waits for an answer, which nobody wants any more. */
+	alarm_start(&pump->linger, reset || pump->filter->box_held ? DELAY_RESET : DELAY_GIVE_UP);
 	advance(pump);
 }

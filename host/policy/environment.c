@@ -81,7 +81,8 @@ void environment_pass_defaults(struct environment *env, const struct view *view)
 	const char *shell = path_from_environment("SHELL");
 
 	environment_set(env, "PATH", DEFAULT_PATH);
-	environment_set(env, "SHELL", shell && environment_leads_into_view(view, shell) ? shell : "/bin/sh");
+	environment_set(env, "SHELL",
+			shell && environment_leads_into_view(view, shell) ? shell : "/bin/sh");
 	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
 		environment_pass(env, harmless[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(toolchain_paths); i++) {

@@ -1,4 +1,6 @@
 /* What becomes of a connection's bytes and of its end, also under load and when a peer fails. */
+#include <sys/syscall.h>
+
 #include "tests/e2e/gateway/fixture.h"
 
 #define GUEST "box --allow a.test:22 $CLIENT "
@@ -7,22 +9,24 @@
  * $turret and $gateway. The client goes on when that ends. */
 static const char *meanwhile(const char *client, const char *look)
 {
-	return test_format("mkfifo ../in ../out; "
-			   "turret run --rm --lane off $ROUTES --allow a.test:22 $CLIENT %s <../in >../out & "
-			   "turret=$!; exec 3>../in <../out; read line; "
-			   "gateway=$(pgrep -P $turret turret-gateway); %s; exec 3>&-; cat; wait $turret",
-			   client, look);
+	return test_format(
+		"mkfifo ../in ../out; "
+		"turret run --rm --lane off $ROUTES --allow a.test:22 $CLIENT %s <../in >../out & "
+		"turret=$!; exec 3>../in <../out; read line; "
+		"gateway=$(pgrep -P $turret turret-gateway); %s; exec 3>&-; cat; wait $turret",
+		client, look);
 }
 
 /* The sanitizers keep freed memory. */
-#define FITS(mebibytes)                                                                         \
+#define FITS(mebibytes)                                                                             \
 	"echo $line; ldd \"$(dirname \"$(command -v turret)\")/turret-gateway\" | grep -q asan || " \
 	"awk '/VmHWM/ && $2 > " #mebibytes " * 1024' /proc/$gateway/status /proc/$turret/status"
 
 TEST_ENGINES(bytes_and_half_closes_pass)
 {
 	servers_start();
-	net_expect(0, "True\n100000\nafter\n", GUEST "echo && " GUEST "half_close && " GUEST "past_urgent_data");
+	net_expect(0, "True\n100000\nafter\n",
+		   GUEST "echo && " GUEST "half_close && " GUEST "past_urgent_data");
 }
 
 TEST_ENGINES(the_last_bytes_of_a_box_arrive)
@@ -66,8 +70,28 @@ TEST_ENGINES(a_killed_gateway_resets_and_is_replaced)
 TEST_ENGINES(the_gateway_is_jailed_and_dies_with_turret)
 {
 	servers_start();
-	net_expect(137, "0000000000000000\n1\n2\n", "%s",
-		   meanwhile("idle", "awk '/^(CapPrm|NoNewPrivs|Seccomp):/ { print $2 }' /proc/$gateway/status; "
-				     "[ $(stat -c %u /proc/$gateway/environ) = 0 ] || echo dumpable; "
-				     "kill -9 $turret; while grep -qs 'State:.[^Z]' /proc/$gateway/status; do sleep 0.01; done"));
+	net_expect(
+		137, "0000000000000000\n1\n2\n", "%s",
+		meanwhile(
+			"idle",
+			"awk '/^(CapPrm|NoNewPrivs|Seccomp):/ { print $2 }' /proc/$gateway/status; "
+			"[ $(stat -c %u /proc/$gateway/environ) = 0 ] || echo dumpable; "
+			"kill -9 $turret; while grep -qs 'State:.[^Z]' /proc/$gateway/status; do sleep 0.01; done"));
+}
+
+/* With a bad argument, to see whether the call is refused. */
+static bool host_has_io_uring(void)
+{
+	return syscall(SYS_io_uring_setup, 1, NULL) < 0 && errno == EFAULT;
+}
+
+/* Only root can look at the gateway's descriptors. */
+TEST_IF(each_engine_is_the_one_in_use, geteuid() == 0 && host_has_io_uring())
+{
+	const char *look = meanwhile("idle", "ls -l /proc/$gateway/fd | grep -oE 'io_uring|eventpoll'");
+
+	servers_start();
+	net_expect(0, "io_uring\n", "%s", look);
+	engine_epoll = true;
+	net_expect(0, "eventpoll\n", "rm ../in ../out; %s", look);
 }

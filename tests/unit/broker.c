@@ -79,9 +79,10 @@ TEST(names_and_refusals_need_no_gateway)
 	ck_assert_int_eq(ask(LINK_ASK_NAME, "\033[2J.a.test", 0), EACCES);
 	ck_assert_int_eq(ask(LINK_ASK_NAME, test_format("%0300d", 0), 0), EACCES);
 	ck_assert_errno(waitpid(-1, NULL, WNOHANG), ECHILD);
-	ck_assert_str_eq(finish(), "turret: refused b.test; --allow b.test would open it (add :PORT "
-				   "for other than 80 and 443)\n"
-				   "turret: refused x.a.test:22; --allow x.a.test:22 would open it\n");
+	ck_assert_str_eq(finish(),
+			 "turret: refused b.test; --allow b.test would open it (add :PORT "
+			 "for other than 80 and 443)\n"
+			 "turret: refused x.a.test:22; --allow x.a.test:22 would open it\n");
 }
 
 TEST(hints_are_bounded)
@@ -134,7 +135,8 @@ TEST(a_sentry_may_not_speak_for_the_host_side)
 	start("a.test");
 	link_send(&sentry, &(struct link_message){ .type = LINK_INCOMING }, -1);
 	ck_assert(!serve(-1));
-	link_send(&sentry, &(struct link_message){ .type = LINK_CONNECT, .id = LINK_ID_INCOMING }, -1);
+	link_send(&sentry, &(struct link_message){ .type = LINK_CONNECT, .id = LINK_ID_INCOMING },
+		  -1);
 	ck_assert(!serve(-1));
 	ck_assert_ok(write(sentry.fd, "short", 5));
 	ck_assert(!serve(-1));

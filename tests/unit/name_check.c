@@ -85,7 +85,8 @@ TEST(requests_pass_unchanged)
 	PASSES("a.test:80", "GET /?u=http://b.test HTTP/1.1\r\nhOsT:  A.TEST.:80 \r\nX:\r\n\r\n");
 	PASSES("a.test:80", "GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\n\r\n");
 	PASSES("a.test:80", "OPTIONS * HTTP/1.1\r\nHost: a.test\r\n\r\nGET / HTTP/1.0\r\n\r\n");
-	PASSES("a.test:80", "PUT / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 32\r\n\r\n" EVIL GOOD);
+	PASSES("a.test:80",
+	       "PUT / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 32\r\n\r\n" EVIL GOOD);
 	PASSES("a.test:80", "PUT / HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n"
 			    "20\r\n" EVIL "\r\n0\r\nTrailer: x\r\n\r\n" GOOD);
 }
@@ -114,7 +115,8 @@ TEST(ambiguous_requests_are_refused)
 	STOPS("", "GET / HTTP/1.1\r\nX: y\rHost: b.test\r\n\r\n", "malformed");
 	STOPS("", "get / http/1.1\r\nHost: b.test\r\n\r\n", "malformed");
 	STOPS("", "SSH-2.0 / HTTP/1.1\r\nHost: b.test\r\n\r\n", "malformed");
-	STOPS("", "PUT / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", "malformed");
+	STOPS("", "PUT / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+	      "malformed");
 	STOPS("", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "only TLS, HTTP/1 and SSH");
 	STOPS("", "\x01\x02", "only TLS, HTTP/1 and SSH");
 
@@ -159,7 +161,8 @@ TEST(only_the_server_can_end_the_checks)
 	/* The agreement is the body of an earlier response. */
 	start("a.test:80", NULL);
 	ck_assert(box_says(GOOD UPGRADE EVIL));
-	ck_assert(server_says(test_format("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n", strlen(AGREED))));
+	ck_assert(server_says(
+		test_format("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n", strlen(AGREED))));
 	ck_assert(server_says(AGREED) && filter->box_held);
 
 	start("a.test:80", NULL);

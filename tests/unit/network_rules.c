@@ -88,9 +88,9 @@ TEST(kinds_of_addresses)
 TEST(targets_have_one_spelling)
 {
 	static const char *const cases[][2] = {
-		{ "A.Test.", "a.test" },	{ "a_b-1.test:65535", "a_b-1.test:65535" },
+		{ "A.Test.", "a.test" },	  { "a_b-1.test:65535", "a_b-1.test:65535" },
 		{ "10.0.0.1:80", "10.0.0.1:80" }, { "[::FFFF:10.0.0.1]:1", "10.0.0.1:1" },
-		{ "fd00:0::1", "[fd00::1]" },	{ "[fd00::1]:443", "[fd00::1]:443" },
+		{ "fd00:0::1", "[fd00::1]" },	  { "[fd00::1]:443", "[fd00::1]:443" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -55,12 +55,14 @@ static const char *opened(void)
 
 	for (size_t i = 0; i < network.rule_count; i++) {
 		if (network.rules[i].mirror)
-			list = test_format("%s%s:%u ", list, network.rules[i].name, network.rules[i].port);
+			list = test_format("%s%s:%u ", list, network.rules[i].name,
+					   network.rules[i].port);
 	}
 	for (size_t i = 0; i < secrets.count; i++) {
 		ck_assert_str_eq(secrets.list[i].value, TOKEN);
 		ck_assert_str_eq(secrets.list[i].methods, "GET,HEAD");
-		list = test_format("%s@%s%s ", list, secrets.list[i].target.name, secrets.list[i].path);
+		list = test_format("%s@%s%s ", list, secrets.list[i].target.name,
+				   secrets.list[i].path);
 	}
 	free(secrets.list);
 	return list;
@@ -80,7 +82,8 @@ static const char *given(void)
 		const char *placeholder = secrets.list[i].placeholder;
 
 		for (char *at; (at = strstr(all, placeholder));)
-			all = test_format("%.*s*%s", (int)(at - all), all, at + strlen(placeholder));
+			all = test_format("%.*s*%s", (int)(at - all), all,
+					  at + strlen(placeholder));
 	}
 	free(secrets.list);
 	ck_assert_ptr_null(strstr(all, TOKEN));
@@ -92,8 +95,14 @@ static void check_file(const char *name, const char *path, const char *text, con
 		       const char *settings)
 {
 	static const char *const editors[] = {
-		"cat", "sed 's/$/\\r/'", "tr '\\n' '\\r'", "sed 's/$/ \\t/'", "head -c -1",
-		"sed '1s/^/\\xef\\xbb\\xbf/'", "iconv -t UTF-16", "{ printf '\\376\\377'; iconv -t UTF-16BE; }",
+		"cat",
+		"sed 's/$/\\r/'",
+		"tr '\\n' '\\r'",
+		"sed 's/$/ \\t/'",
+		"head -c -1",
+		"sed '1s/^/\\xef\\xbb\\xbf/'",
+		"iconv -t UTF-16",
+		"{ printf '\\376\\377'; iconv -t UTF-16BE; }",
 	};
 
 	put(path, "");
@@ -150,8 +159,9 @@ TEST(npm_credentials)
 		"registry=https://m.test\n//m.test/:_authToken=${KEY}\n",
 		"registry=https://me:" TOKEN "@m.test\n",
 		test_format("registry=https://m.test\n//m.test/:_auth=%s\n", pair.bytes),
-		test_format("registry=https://m.test\n//m.test/:username=me\n//m.test/:_password=\"%s\"\n",
-			    password.bytes),
+		test_format(
+			"registry=https://m.test\n//m.test/:username=me\n//m.test/:_password=\"%s\"\n",
+			password.bytes),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
@@ -200,12 +210,14 @@ TEST(the_workspace_has_no_say)
 TEST(pypi)
 {
 	put("etc/pip.conf", "[global]\nindex-url = https://old.test/\n");
-	put("home/.netrc", "# machine a.test\nmachine b.test\n login me\n password \"" TOKEN "\"\n");
-	check_file("@pypi", "home/.config/pip/pip.conf",
-		   "# ours\n[global]\n  Index_URL: https://me%40x:" TOKEN "@m.test/simple\n\n"
-		   "[install]\nextra-index-url =\n    https://a.test/s\n  ; old\n\thttps://b.test/s\n",
-		   "m.test:443 a.test:443 b.test:443 @m.test @b.test ",
-		   "PIP_INDEX_URL=https://me%40x:*@m.test/simple\n");
+	put("home/.netrc",
+	    "# machine a.test\nmachine b.test\n login me\n password \"" TOKEN "\"\n");
+	check_file(
+		"@pypi", "home/.config/pip/pip.conf",
+		"# ours\n[global]\n  Index_URL: https://me%40x:" TOKEN "@m.test/simple\n\n"
+		"[install]\nextra-index-url =\n    https://a.test/s\n  ; old\n\thttps://b.test/s\n",
+		"m.test:443 a.test:443 b.test:443 @m.test @b.test ",
+		"PIP_INDEX_URL=https://me%40x:*@m.test/simple\n");
 	ck_assert_contains(given(), "PIP_EXTRA_INDEX_URL=https://a.test/s https://me:*@b.test/s\n");
 	ck_assert_uint_eq(network.rule_count, 3);
 	apply("@pypi", "PIP_INDEX_URL=https://" TOKEN "@env.test/");
@@ -241,8 +253,9 @@ TEST(go)
 
 TEST(apt)
 {
-	put("etc/apt/sources.list", "# deb http://old.test/ x main\ndeb cdrom:[x]/ x main\n"
-				    "deb [arch=amd64] https://me:" TOKEN "@a.test/d x main # http://c.test\n");
+	put("etc/apt/sources.list",
+	    "# deb http://old.test/ x main\ndeb cdrom:[x]/ x main\n"
+	    "deb [arch=amd64] https://me:" TOKEN "@a.test/d x main # http://c.test\n");
 	put("etc/apt/mirrors", "http://listed.test/debian\tpriority:1\n");
 	put("etc/apt/auth.conf.d/own.conf", "machine b.test/own login me password " TOKEN "\n"
 					    "machine unused.test login me password " TOKEN "\n");

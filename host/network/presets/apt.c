@@ -24,14 +24,16 @@ static void add_login(struct apt *apt, const struct setting *setting, const stru
 	scoped_free char *place = url_format(url);
 
 	if (placeholder)
-		text_printf(&apt->auth, "machine %s login %s password %s\n", place, user, placeholder);
+		text_printf(&apt->auth, "machine %s login %s password %s\n", place, user,
+			    placeholder);
 }
 
 /* Adds `word` to `out`, without its password if it is a URL that has one. */
 static void take_word(struct apt *apt, const char *path, const char *word, struct text *out)
 {
 	const struct setting setting = { .key = "a source", .source = (char *)path };
-	const char *text = strncmp(word, "mirror+http", strlen("mirror+http")) ? word : strchr(word, '+') + 1;
+	const char *text =
+		strncmp(word, "mirror+http", strlen("mirror+http")) ? word : strchr(word, '+') + 1;
 	scoped_url struct url url = { 0 };
 
 	if (!strncmp(word, MIRROR_LIST, strlen(MIRROR_LIST)))
@@ -114,8 +116,10 @@ static void take_login(struct apt *apt, const struct setting *password)
 {
 	const char *field = strrchr(password->key, ' ');
 	int length = (int)(field - password->key);
-	const struct setting *login = settings_find(&apt->logins, "%.*s login", length, password->key);
-	scoped_free char *machine = string_format("%s%.*s", strstr(password->key, "://") ? "" : "https://", length, password->key);
+	const struct setting *login =
+		settings_find(&apt->logins, "%.*s login", length, password->key);
+	scoped_free char *machine = string_format(
+		"%s%.*s", strstr(password->key, "://") ? "" : "https://", length, password->key);
 	scoped_url struct url url = { 0 };
 
 	if (!strcmp(field, " password") && login && url_parse(machine, &url) &&
@@ -133,11 +137,9 @@ void preset_apt(struct preset_context *context)
 	scoped_settings struct settings lists = apt.mirror_lists;
 
 	apt.mirror_lists = (struct settings){ 0 };
-	settings_for_each(list, &lists)
-		read_sources(&apt, list->key);
+	settings_for_each(list, &lists) read_sources(&apt, list->key);
 	for_each_file(&apt, "apt/{auth.conf,auth.conf.d/*.conf}", read_logins);
-	settings_for_each(login, &apt.logins)
-		take_login(&apt, login);
+	settings_for_each(login, &apt.logins) take_login(&apt, login);
 	if (apt.auth.length)
 		view_file(context->view, "/etc/apt/auth.conf.d/turret.conf", apt.auth.bytes, 0);
 

@@ -30,7 +30,8 @@ static void take_variable(struct settings *settings, const char *entry)
 	settings_take_variable(settings, key, variable);
 }
 
-static void load(const struct preset_context *context, const char *folder, struct settings *settings)
+static void load(const struct preset_context *context, const char *folder,
+		 struct settings *settings)
 {
 	static const char *const files[] = { "config.toml", "config", "credentials.toml",
 					     "credentials" };
@@ -96,7 +97,8 @@ static void add_registry(struct preset_context *context, const struct settings *
 			 struct text *config)
 {
 	scoped_free char *name = name_in(setting, table, field);
-	size_t sparse = strncmp(setting->value, "sparse+", strlen("sparse+")) ? 0 : strlen("sparse+");
+	size_t sparse =
+		strncmp(setting->value, "sparse+", strlen("sparse+")) ? 0 : strlen("sparse+");
 	scoped_url struct url url = { 0 };
 
 	if (!name)
@@ -107,7 +109,8 @@ static void add_registry(struct preset_context *context, const struct settings *
 	}
 
 	const struct setting *token = settings_find(settings, "%s.%s.token", table, name);
-	scoped_free char *plain = url.user ? preset_url_for_box(context, setting, &url) : url_format(&url);
+	scoped_free char *plain =
+		url.user ? preset_url_for_box(context, setting, &url) : url_format(&url);
 	scoped_free char *index = string_format("%s%s", sparse ? "sparse+" : "", plain);
 
 	add_line(config, table, name, field, index);
@@ -123,7 +126,8 @@ void preset_crates(struct preset_context *context)
 	scoped_text struct text config = { 0 };
 
 	load(context, named ?: usual, &settings);
-	settings_for_each(setting, &settings) {
+	settings_for_each(setting, &settings)
+	{
 		scoped_free char *replaced = name_in(setting, "source", "replace-with");
 
 		if (replaced)
@@ -141,7 +145,8 @@ void preset_crates(struct preset_context *context)
 
 	bool shared = named && environment_leads_into_view(context->view, named) &&
 		      !(context->workspace && path_within(named, context->workspace));
-	scoped_free char *folder = shared ? path_canonical(named) : path_join(context->box_home, ".cargo");
+	scoped_free char *folder =
+		shared ? path_canonical(named) : path_join(context->box_home, ".cargo");
 	scoped_free char *path = path_join(folder, "config.toml");
 
 	view_file(context->view, path, config.bytes, VIEW_OWNED);

@@ -38,7 +38,8 @@ static void add_proxies(struct preset_context *context, const struct setting *se
 /* "NAME", "NAME+KEY" or "NAME+KEY URL". */
 static void allow_checksum_database(struct preset_context *context, const struct setting *setting)
 {
-	const char *value = setting ? setting->value : "sum.golang.org", *space = strrchr(value, ' ');
+	const char *value = setting ? setting->value : "sum.golang.org",
+		   *space = strrchr(value, ' ');
 	scoped_free char *name = string_format("%.*s", (int)strcspn(value, "+/"), value);
 	scoped_url struct url url = { 0 };
 
@@ -54,8 +55,8 @@ void preset_go(struct preset_context *context)
 	scoped_free char *config_home = preset_config_home(context);
 	const char *named = *(getenv("GOENV") ?: "") ? getenv("GOENV") : NULL;
 
-	preset_load(context, named ?: config_home, named ? NULL : "go/env", settings_parse_variables,
-		    &settings);
+	preset_load(context, named ?: config_home, named ? NULL : "go/env",
+		    settings_parse_variables, &settings);
 	settings_take_variable(&settings, "GOPROXY", "GOPROXY");
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++) {
 		settings_take_variable(&settings, passed_on[i], passed_on[i]);

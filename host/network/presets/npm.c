@@ -61,7 +61,8 @@ static void add_basic(struct preset_context *context, const struct setting *sett
 		return;
 
 	scoped_free char *place = url_format(scope);
-	scoped_free char *stand_in = string_format("%.*s:%s", (int)(colon - pair), pair, placeholder);
+	scoped_free char *stand_in =
+		string_format("%.*s:%s", (int)(colon - pair), pair, placeholder);
 
 	text_printf(npmrc, "%s:_auth=", strchr(place, '/'));
 	base64_encode(npmrc, stand_in, strlen(stand_in));
@@ -89,7 +90,8 @@ static void add_credential(struct preset_context *context, const struct settings
 		return;
 
 	int length = (int)(field++ - setting->key);
-	scoped_free char *place = string_format("http%s:%.*s", registry->https ? "s" : "", length, setting->key);
+	scoped_free char *place =
+		string_format("http%s:%.*s", registry->https ? "s" : "", length, setting->key);
 	const struct setting *user = settings_find(settings, "%.*s:username", length, setting->key);
 	scoped_text struct text pair = { 0 };
 	scoped_url struct url scope = { 0 };
@@ -150,8 +152,10 @@ void preset_npm(struct preset_context *context)
 
 	load(context, &settings);
 	if (!settings_find(&settings, "registry"))
-		settings_set(&settings, "registry", "https://" PUBLIC_REGISTRY "/", "npm's default");
-	settings_for_each(setting, &settings) {
+		settings_set(&settings, "registry", "https://" PUBLIC_REGISTRY "/",
+			     "npm's default");
+	settings_for_each(setting, &settings)
+	{
 		if (names_registry(setting))
 			add_registry(context, &settings, setting, &hosts_done, &npmrc);
 	}

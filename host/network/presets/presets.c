@@ -109,7 +109,8 @@ bool preset_allow_mirror(struct preset_context *context, const struct setting *s
 	size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyz+");
 
 	*url = (struct url){ 0 };
-	if (text[0] == '/' || (scheme && !strncmp(text + scheme, ":/", 2) && strncmp(text, "http", 4) != 0))
+	if (text[0] == '/' ||
+	    (scheme && !strncmp(text + scheme, ":/", 2) && strncmp(text, "http", 4) != 0))
 		return false;
 	/* The value may hold a password, so it is not shown. */
 	if (!strstr(text, "://") || !url_parse(text, url))
@@ -135,8 +136,8 @@ char *preset_secret(struct preset_context *context, const struct setting *settin
 	if (!url->https || is_on_loopback(&url->target))
 		objection = "could only go over HTTPS to another machine";
 	if (objection) {
-		notice("%s: the %s for %s %s, so the box goes without", shown(setting->source), kind,
-		       shown(place), objection);
+		notice("%s: the %s for %s %s, so the box goes without", shown(setting->source),
+		       kind, shown(place), objection);
 		return NULL;
 	}
 
@@ -195,5 +196,6 @@ char *preset_url_for_box(struct preset_context *context, const struct setting *s
 
 	if (password && login && (!url->user || !strcmp(url->user, login->value)))
 		return url_with_secret(context, password, url, login->value, password->value);
-	return url->user ? url_with_secret(context, setting, url, url->user, NULL) : url_format(url);
+	return url->user ? url_with_secret(context, setting, url, url->user, NULL)
+			 : url_format(url);
 }

@@ -12,7 +12,8 @@ struct option {
 static const struct option index_url = { "index-url", "PIP_INDEX_URL", "UV_INDEX_URL" };
 static const struct option extra_index_url = { "extra-index-url", "PIP_EXTRA_INDEX_URL",
 					       "UV_EXTRA_INDEX_URL" };
-static const struct option trusted_host = { "trusted-host", "PIP_TRUSTED_HOST", "UV_INSECURE_HOST" };
+static const struct option trusted_host = { "trusted-host", "PIP_TRUSTED_HOST",
+					    "UV_INSECURE_HOST" };
 
 /* In pip's order. */
 static void load(const struct preset_context *context, struct settings *settings)
@@ -72,10 +73,12 @@ static void add_indexes(struct preset_context *context, const struct option *opt
 			continue;
 
 		bool remote = preset_allow_mirror(context, setting, word, &url);
-		scoped_free char *for_box = remote ? preset_url_for_box(context, setting, &url) : NULL;
+		scoped_free char *for_box =
+			remote ? preset_url_for_box(context, setting, &url) : NULL;
 
 		text_printf(&urls, "%s%s", urls.length ? " " : "", for_box ?: word);
-		if (!strcmp(url.target.name, "pypi.org") || !strcmp(url.target.name, "pypi.python.org"))
+		if (!strcmp(url.target.name, "pypi.org") ||
+		    !strcmp(url.target.name, "pypi.python.org"))
 			allow_public_index(context);
 	}
 	give(context, option, text_string(&urls));

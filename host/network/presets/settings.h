@@ -15,7 +15,8 @@ struct settings {
 };
 
 /* Replaces an earlier value. */
-void settings_set(struct settings *settings, const char *key, const char *value, const char *source);
+void settings_set(struct settings *settings, const char *key, const char *value,
+		  const char *source);
 /* Sets `key` if the variable is set and not empty. */
 void settings_take_variable(struct settings *settings, const char *key, const char *variable);
 /* NULL if the key is unset or empty. Valid until the settings change. */

@@ -85,7 +85,8 @@ static void take_pair(struct reader *reader, const char *table, int depth)
 	if (!take_byte(reader, '='))
 		return;
 	if (take_string(reader, &value)) {
-		settings_set(reader->settings, path.bytes, string_trim(value.bytes), reader->source);
+		settings_set(reader->settings, path.bytes, string_trim(value.bytes),
+			     reader->source);
 	} else if (depth < DEPTH_MAX && take_byte(reader, '{')) {
 		do
 			take_pair(reader, path.bytes, depth + 1);

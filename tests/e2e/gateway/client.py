@@ -38,6 +38,14 @@ def reach(*places):
         print(outcome(lambda: connect("echo", *place.rsplit(":", 1)) and "connected"))
 
 
+def reach_beside(slow, quick, port):
+    waiting = socket.socket()
+    waiting.setblocking(False)
+    waiting.connect_ex((slow, int(port)))
+    socket.setdefaulttimeout(4)
+    reach(f"{quick}:{port}")
+
+
 def echo():
     data = os.urandom(8 << 20)
     peer = connect("echo")

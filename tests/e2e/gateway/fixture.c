@@ -30,10 +30,11 @@ void servers_start(void)
 	test_write_file("../servers.py", gateway_servers);
 	test_write_file("client.py", gateway_client);
 	test_write_file("../definitions", definitions);
-	shell_ok("cd .. && mkdir www && echo hello >www/page && : >log && "
-		 "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-		 "-addext subjectAltName=DNS:a.test,DNS:b.test -keyout key.pem -out cert.pem && "
-		 "python3 -IS servers.py >ports");
+	shell_ok(
+		"cd .. && mkdir www && echo hello >www/page && : >log && "
+		"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+		"-addext subjectAltName=DNS:a.test,DNS:b.test -keyout key.pem -out cert.pem && "
+		"python3 -IS servers.py >ports");
 }
 
 void servers_expect(const char *text)

@@ -7,17 +7,17 @@
 #include "tests/harness/shell.h"
 
 /* Declares one test for each of the gateway's engines. */
-#define TEST_ENGINES(name)            \
-	static void name(void);       \
-	TEST(name##_on_io_uring)      \
-	{                             \
-		name();               \
-	}                             \
-	TEST(name##_on_epoll)         \
-	{                             \
-		engine_epoll = true;  \
-		name();               \
-	}                             \
+#define TEST_ENGINES(name)           \
+	static void name(void);      \
+	TEST(name##_on_io_uring)     \
+	{                            \
+		name();              \
+	}                            \
+	TEST(name##_on_epoll)        \
+	{                            \
+		engine_epoll = true; \
+		name();              \
+	}                            \
 	static void name(void)
 
 extern bool engine_epoll;
@@ -32,10 +32,11 @@ void servers_expect(const char *text);
 char *net_command(const char *command);
 
 /* The command must exit with `status` and print exactly `out`. Gives its stderr. */
-#define net_expect(status, expected, ...)                                                          \
-	({                                                                                         \
-		struct shell_result outcome = shell_expect(__FILE__, __LINE__, status, net(__VA_ARGS__)); \
-		ck_assert_msg(!strcmp(outcome.out, expected), "stdout: %s\nstderr: %s", outcome.out, \
-			      outcome.err);                                                        \
-		outcome.err;                                                                       \
+#define net_expect(status, expected, ...)                                               \
+	({                                                                              \
+		struct shell_result outcome =                                           \
+			shell_expect(__FILE__, __LINE__, status, net(__VA_ARGS__));     \
+		ck_assert_msg(!strcmp(outcome.out, expected), "stdout: %s\nstderr: %s", \
+			      outcome.out, outcome.err);                                \
+		outcome.err;                                                            \
 	})

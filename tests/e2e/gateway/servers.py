@@ -12,7 +12,6 @@ import sys
 import threading
 
 ZEROS = bytes(1 << 20)
-TOKEN_FORMS = ("Bearer made-up-token-1234", "Basic bWU6bWFkZS11cC10b2tlbi0xMjM0")
 
 
 def log(line):
@@ -32,7 +31,7 @@ def read_until(peer, end):
 
 
 class Web(http.server.SimpleHTTPRequestHandler):
-    """Serves ./www, and under /private/ only to those with the token."""
+    """Serves ./www."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -42,8 +41,6 @@ class Web(http.server.SimpleHTTPRequestHandler):
 
     def do_GET(self):
         log(f"GET {self.headers['Host']} {self.path}")
-        if self.path.startswith("/private/") and self.headers["Authorization"] not in TOKEN_FORMS:
-            return self.send_error(401)
         super().do_GET()
 
 
@@ -102,6 +99,22 @@ def proxy(peer):
         (secure_web if target.endswith(":443") else raw)(peer)
 
 
+def name_server(server):
+    """Gives every name both loopback addresses, but for missing.* and silent.*."""
+    while True:
+        query, client = server.recvfrom(512)
+        end = query.index(0, 12)
+        name = bytes(max(byte, ord(".")) for byte in query[13:end]).decode()
+        log(f"query {name}")
+        kind = query[end + 1:end + 5]
+        address = bytes([127, 0, 0, 1] if kind[1] == 1 else [0] * 15 + [1])
+        record = b"\xc0\x0c" + kind + struct.pack("!IH", 0, len(address)) + address
+        found = not name.startswith("missing.")
+        head = query[:2] + struct.pack("!5H", 0x8180 if found else 0x8183, 1, found, 0, 0)
+        if not name.startswith("silent."):
+            server.sendto(head + query[12:end + 5] + record * found, client)
+
+
 def serve_one(handler, peer):
     try:
         with peer:
@@ -124,9 +137,12 @@ for name, listener in listeners.items():
     print(f"export {name}={listener.getsockname()[1]}", flush=True)
 with socket.create_server(("127.0.0.1", 0)) as spare:
     print(f"export FREE={spare.getsockname()[1]}", flush=True)
+names = socket.socket(type=socket.SOCK_DGRAM)
+# Only a test that has a network of its own makes this file.
+names.bind(("127.0.0.1", 53 if os.path.exists("resolv.conf") else 0))
 if os.fork():
     sys.exit()
 threading.stack_size(256 << 10)
 for name, handler in servers.items():
     threading.Thread(target=serve, args=(handler, listeners[name])).start()
-threading.Event().wait()
+name_server(names)
