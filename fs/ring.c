@@ -73,14 +73,14 @@ ssize_t ring_write(struct ring *ring, struct io *io, size_t length)
 	return copied;
 }
 
-char *ring_space(struct ring *ring, size_t *length)
+char *ring_space(struct ring *ring, size_t least, size_t *length)
 {
-	if (!ring_reserve(ring, *length))
+	if (!ring_reserve(ring, least))
 		return NULL;
 
 	size_t end = place(ring, ring->length);
 
-	*length = min(*length, ring->size - end);
+	*length = ring->size - max(end, ring->length);
 	return ring->bytes + end;
 }
 

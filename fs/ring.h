@@ -15,9 +15,9 @@ struct ring {
 must_check bool ring_reserve(struct ring *ring, size_t more);
 /* Appends up to `length` bytes. Returns how many, -EFAULT or -ENOMEM. */
 must_check ssize_t ring_write(struct ring *ring, struct io *io, size_t length);
-/* Room behind the last byte, in one piece of at most `*length` bytes, which the caller adds to
- * the ring's length as it fills them. NULL if the budget is spent. */
-char *ring_space(struct ring *ring, size_t *length);
+/* Makes room for `least` bytes, and gives as much of all the room as lies in one piece behind the
+ * last byte. The caller adds what it fills to the ring's length. NULL if the budget is spent. */
+char *ring_space(struct ring *ring, size_t least, size_t *length);
 /* Copies out up to `length` bytes from `offset` on, and keeps them. How many, or -EFAULT. */
 must_check ssize_t ring_peek(const struct ring *ring, struct io *io, size_t offset, size_t length);
 /* Drops up to `length` bytes from the front, or from the back. */

@@ -31,8 +31,8 @@ static void fetch(struct tcp_socket *self, size_t wanted)
 
 	wanted = min(wanted, MOST_FETCH);
 	while (stream->readable && ring->length < wanted) {
-		size_t length = min(max(wanted - ring->length, LEAST_FETCH), 2 * CHUNK_BYTES);
-		char *space = ring_space(ring, &length);
+		size_t length;
+		char *space = ring_space(ring, LEAST_FETCH, &length);
 
 		if (!space) {
 			if (!ring->length)
@@ -196,8 +196,8 @@ static struct tcp_socket *spawn_published(struct net_stack *stack, uint16_t port
 				      to = { own->address, port };
 		struct tcp_socket *listener = tcp_find_listener(stack, &from, &to);
 
-		/* The host side bounds these, and they cannot call again, so no backlog applies. */
-		if (listener)
+		/* Such a client cannot call again, so the backlog does not apply. */
+		if (listener && listener->pending_count < LINK_CONNECTIONS_MAX)
 			return tcp_spawn(stack, listener, &from, &to);
 	}
 	return NULL;

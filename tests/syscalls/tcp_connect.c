@@ -111,8 +111,8 @@ TEST(the_wildcard_as_a_destination_is_this_machine)
 {
 	int listener = listening_on(HERE, 1);
 
-	ck_assert_str_eq(host_of(peer_name(connected_to("0.0.0.0", port_of(listener), SOCK_STREAM))),
-			 HERE);
+	ck_assert_str_eq(
+		host_of(peer_name(connected_to("0.0.0.0", port_of(listener), SOCK_STREAM))), HERE);
 }
 
 TEST(a_refused_socket_can_try_again)

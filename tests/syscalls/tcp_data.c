@@ -179,7 +179,8 @@ TEST(closing_with_unread_bytes_resets_the_peer)
 	ck_assert(put(ends.out, "unread") && put(ends.in, "last words"));
 	await(ends.in, POLLIN);
 	close(ends.in);
-	ck_assert_int_eq(await(ends.out, POLLERR), POLLIN | POLLOUT | POLLERR | POLLHUP | POLLRDHUP);
+	ck_assert_int_eq(await(ends.out, POLLERR),
+			 POLLIN | POLLOUT | POLLERR | POLLHUP | POLLRDHUP);
 	ck_assert_str_eq(get(ends.out), "last words");
 	ck_assert_errno(read(ends.out, &byte, 1), ECONNRESET);
 	ck_assert_str_eq(get(ends.out), "");
@@ -258,7 +259,8 @@ TEST(sendfile_fills_a_connection)
 	test_write_bytes("file", pattern(LARGE), LARGE);
 
 	int file = ck_assert_ok(open("file", O_RDONLY));
-	pid_t child = in_child(sendfile(ends.out, file, &offset, LARGE) == LARGE && offset == LARGE);
+	pid_t child =
+		in_child(sendfile(ends.out, file, &offset, LARGE) == LARGE && offset == LARGE);
 
 	close(ends.out);
 	ck_assert(yields_pattern(ends.in, LARGE));

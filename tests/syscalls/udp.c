@@ -26,9 +26,12 @@ static struct letter *receive(int fd, int flags)
 	struct letter *letter = test_alloc(sizeof(*letter));
 
 	letter->vector = (struct iovec){ letter->text, sizeof(letter->text) - 1 };
-	letter->header = (struct msghdr){ &letter->from,   sizeof(letter->from.v6),
-					  &letter->vector, 1,
-					  letter->control, sizeof(letter->control),
+	letter->header = (struct msghdr){ &letter->from,
+					  sizeof(letter->from.v6),
+					  &letter->vector,
+					  1,
+					  letter->control,
+					  sizeof(letter->control),
 					  0 };
 	ck_assert_ok(recvmsg(fd, &letter->header, flags));
 	return letter;

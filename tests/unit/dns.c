@@ -52,7 +52,8 @@ TEST(a_name_is_read_in_lower_case)
 
 TEST(a_name_that_no_host_has_is_empty)
 {
-	const char *names[] = { ".", "evil\\.allowed.test", "allowed.test\\000.evil", "a b", "*.test" };
+	const char *names[] = { ".", "evil\\.allowed.test", "allowed.test\\000.evil", "a b",
+				"*.test" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		ck_assert_int_eq(parse_name(names[i]), ns_r_noerror);
@@ -66,7 +67,8 @@ TEST(malformed_queries_are_refused)
 	uint8_t endless[400] = HEADER("\0");
 
 	for (size_t length = 0; length < sizeof(whole) - 1; length++)
-		ck_assert_int_eq(parse_bytes(whole, length), length < NS_HFIXEDSZ ? -1 : ns_r_formerr);
+		ck_assert_int_eq(parse_bytes(whole, length),
+				 length < NS_HFIXEDSZ ? -1 : ns_r_formerr);
 	memset(endless + NS_HFIXEDSZ, 1, 300);
 	ck_assert_int_eq(parse_bytes(endless, sizeof(endless)), ns_r_formerr);
 	ck_assert_int_eq(parse(HEADER("\0") "\xc0\x0c\0\1\0\1"), ns_r_formerr);
@@ -124,7 +126,8 @@ TEST(reverse_names)
 TEST(the_name_used_longest_ago_is_forgotten)
 {
 	static struct name_table table;
-	uint32_t used = names_address(&table, "used.test"), idle = names_address(&table, "idle.test");
+	uint32_t used = names_address(&table, "used.test"),
+		 idle = names_address(&table, "idle.test");
 	struct in6_addr address = ip_from_v4(idle);
 	struct target target;
 
@@ -135,7 +138,8 @@ TEST(the_name_used_longest_ago_is_forgotten)
 
 		uint8_t last_byte = names_address(&table, name);
 
-		if (last_byte == 0 || last_byte == 255 || names_address(&table, "used.test") != used)
+		if (last_byte == 0 || last_byte == 255 ||
+		    names_address(&table, "used.test") != used)
 			ck_abort_msg("after %s", name);
 	}
 	ck_assert_uint_eq(table.by_name.count, NAMES_MAX);
