@@ -134,6 +134,13 @@ TEST(the_server_is_verified)
 	ck_assert_output("yes\n", "%s %s --upstream-ca ../site/ca.pem -- %s", run, routes, get);
 }
 
+TEST(a_server_without_tls_gets_nothing)
+{
+	ck_assert_contains(in_box("--secret KEY@api.test:8080", CURL " https://api.test:8080/").out,
+			   "turret: TLS with api.test:8080 failed: ");
+	ck_assert_seen("");
+}
+
 TEST(a_value_that_comes_back_is_the_placeholder)
 {
 	ck_assert_box("X-Echo: Bearer P\nBearer P\nme:P\nBearer P\nX-Echo: Bearer P\n502\n",
@@ -144,6 +151,7 @@ TEST(a_value_that_comes_back_is_the_placeholder)
 		      " --compressed -o /dev/null -w '%{http_code}\\n' $s/gzip; } | tr -d '\\r' | "
 		      "sed s/$KEY/P/");
 	ck_assert_output("4\n", "grep -c real ../site/seen");
+	ck_assert_box("", "--secret KEY@api.test", "test $(curl -sS http://api.test/leak) = $KEY");
 }
 
 TEST(large_bodies_pass_both_ways_and_a_cut_one_fails)

@@ -72,14 +72,15 @@ int http_end_exchange(struct http *http)
 	return requests_read(http, text_string(&waiting), waiting.length);
 }
 
-void http_server_failed(struct filter *filter, const char *why)
+int http_server_failed(struct filter *filter, const char *why)
 {
 	struct http *http = http_of(filter);
 
 	free(http->failure);
 	http->failure = string_copy(why);
-	if (http->exchange.asked)
-		http_refuse(http, "502 Bad Gateway", "%s", why);
+	if (filter->to_box.ended || !(http->exchange.asked || http->upgraded))
+		return 0;
+	return http_refuse(http, "502 Bad Gateway", "%s", why);
 }
 
 static int from_box(struct filter *filter, const char *bytes, size_t length)

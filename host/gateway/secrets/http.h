@@ -8,5 +8,6 @@
 struct filter *http_filter(const struct secret_rules *rules, const struct forms *forms,
 			   const struct target *server, bool encrypted);
 
-/* Says that the server cannot be used: the box's request, now or when it comes, gets a 502. */
-void http_server_failed(struct filter *filter, const char *why);
+/* Says that the server cannot be used: the box's request, now or when it comes, gets a 502.
+ * Returns a negative errno if it is too late for that. */
+int http_server_failed(struct filter *filter, const char *why);

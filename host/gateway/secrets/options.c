@@ -269,7 +269,7 @@ static void check_absent(const struct named_secret *secret, const struct boot *b
 	for (char **entry = boot->envp; *entry; entry++) {
 		const char *equals = strchr(*entry, '=');
 
-		if (strstr(equals, secret->value)) {
+		if (strstr(equals, secret->value) && strcmp(equals + 1, secret->placeholder) != 0) {
 			scoped_free char *name =
 				string_format("%.*s", (int)(equals - *entry), *entry);
 

@@ -233,15 +233,10 @@ static int read_server(struct tls *tls, const char *bytes, size_t length)
 
 	scoped_free char *why = describe_failure(tls);
 
-	if (tls->server_verified && SSL_is_init_finished(tls->box.ssl)) {
-		text_add_string(&tls->filter.notice, why);
-		return -EPROTO;
-	}
 	/* Without the alert, on which the server might reset before the box has its answer. */
 	records->length = before;
 	tls->server_failed = true;
-	http_server_failed(tls->http, why);
-	return 0;
+	return http_server_failed(tls->http, why);
 }
 
 static int from_server(struct filter *filter, const char *bytes, size_t length)

@@ -123,6 +123,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.chunk(bytes([byte]))
         self.wfile.write(f"0\r\nX-Echo: {self.credentials()}\r\n\r\n".encode())
 
+    def page_leak(self, body):
+        self.reply(TOKEN.encode())
+
     def page_gzip(self, body):
         self.reply(gzip.compress(TOKEN.encode()), 200, {"Content-Encoding": "gzip"})
 
