@@ -457,6 +457,53 @@ TEST(an_endless_websocket_frame_streams)
 	mask_free(&mask);
 }
 
+static char *damaged(const char *text)
+{
+	static const char bytes[] = "\r\n :;0f%/\x80\xff";
+	char *copy = test_format("%s", text);
+
+	for (long faults = random() % 3; faults; faults--) {
+		char *at = copy + random() % strlen(copy);
+
+		if (random() % 2)
+			*at = bytes[random() % strlen(bytes)];
+		else
+			memmove(at, at + 1, strlen(at));
+	}
+	return copy;
+}
+
+TEST(damaged_messages_let_no_value_out)
+{
+	static const char *const responses[] = {
+		OK CHUNKED "\r\n13\r\n" REAL "\r\n0\r\nA: " REAL "\r\n\r\n",
+		OK "Content-Length: 19\r\nA: " REAL "\r\n\r\n" REAL,
+		SWITCHING UPGRADE "\r\n\x81\x13" REAL "\x88\x13" REAL,
+	};
+
+	for (unsigned seed = 0; seed < 3000; seed++) {
+		srandom(seed);
+
+		const char *turns[] = {
+			damaged(GET UPGRADE BEARER "\r\n" POST CHUNKED "\r\n0\r\n\r\n"),
+			damaged(responses[seed % ARRAY_SIZE(responses)]), "", "", NULL
+		};
+		struct filter *filter = http_filter(&rules, all_forms(), &server, true);
+		int error = 0;
+
+		for (size_t i = 0; turns[i] && !error; i++) {
+			__auto_type feed = i % 2 ? filter->ops->from_server : filter->ops->from_box;
+
+			error = feed(filter, turns[i], strlen(turns[i]));
+		}
+		ck_assert_ptr_null(memmem(text_string(&filter->to_box.bytes),
+					  filter->to_box.bytes.length, REAL, strlen(REAL)));
+		ck_assert_msg(error || (filter->to_box.ended && filter->to_server.ended),
+			      "seed %u: the connection stays open", seed);
+		filter_free(filter);
+	}
+}
+
 static int verdict_on(const char *vouched_for, const char *host)
 {
 	struct target allowed, target;
