@@ -21,7 +21,13 @@ enum message_type {
 	MESSAGE_LINK,	     /* descriptor: the sentry's end of the link; sent at most once */
 };
 
-enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };
+enum host_proc_file {
+	HOST_PROC_MAPS,
+	HOST_PROC_SMAPS,
+	HOST_PROC_STAT,
+	HOST_PROC_STATUS,
+	HOST_PROC_CHILDREN, /* the sentry's own, whatever the pid */
+};
 
 struct message {
 	uint32_t type;

@@ -38,11 +38,23 @@ def reach(*places):
         print(outcome(lambda: connect("echo", *place.rsplit(":", 1)) and "connected"))
 
 
+def reach_beside(slow, quick, port):
+    waiting = socket.socket()
+    waiting.setblocking(False)
+    waiting.connect_ex((slow, int(port)))
+    socket.setdefaulttimeout(4)
+    reach(f"{quick}:{port}")
+
+
 def echo():
     data = os.urandom(8 << 20)
     peer = connect("echo")
     threading.Thread(target=lambda: (peer.sendall(data), peer.shutdown(socket.SHUT_WR))).start()
     print(read_all(peer) == data)
+
+
+def past_urgent_data():
+    print(read_all(connect("urgent")).lstrip(b"\0").decode())
 
 
 def half_close():
