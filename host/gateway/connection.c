@@ -66,18 +66,22 @@ static void pump_finished(struct pump *pump)
 	finish(container_of(pump, struct connection, pump));
 }
 
-static struct filter *choose_filter(const struct connection *connection, const struct proxy *proxy)
+static struct filter *choose_filter(struct connection *connection, const struct proxy *proxy)
 {
-	const struct target *target = &connection->target;
+	struct target *target = &connection->target;
 
 	if (connection->id & LINK_ID_INCOMING)
 		return NULL;
 
 	struct filter *filter = proxy ? NULL : secrets_filter(target);
 
-	if (filter || network_is_host_port(policy, target))
+	if (filter)
 		return filter;
-	return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);
+	if (!network_is_host_port(policy, target))
+		return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);
+	/* The box resolves this name by itself, and a secret may be for it. */
+	*target = (struct target){ "localhost", .port = target->port };
+	return secrets_filter(target);
 }
 
 /* Roomy buffers spare the sentry and the gateway most of their waking each other. */

@@ -9,6 +9,7 @@ static const nanos delays[DELAY_COUNT] = {
 	[DELAY_NEXT_ADDRESS] = 250 * MILLISECOND,
 	[DELAY_GIVE_UP] = 30 * SECOND,
 	[DELAY_RESET] = 50 * MILLISECOND,
+	[DELAY_HELD] = SECOND,
 };
 
 static const struct engine *engine;

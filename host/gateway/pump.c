@@ -340,7 +340,9 @@ void pump_box_closed(struct pump *pump, bool reset)
 	pump->box_reset = reset;
 	/* Whatever the sentry has done with its end, nothing more may come from there. */
 	shutdown(pump->box.fd, SHUT_RDWR);
-	/* A filter that holds the box waits for an answer, which nobody wants any more. */
-	alarm_start(&pump->linger, reset || pump->filter->box_held ? DELAY_RESET : DELAY_GIVE_UP);
+	if (reset)
+		alarm_start(&pump->linger, DELAY_RESET);
+	else
+		alarm_start(&pump->linger, pump->filter->box_held ? DELAY_HELD : DELAY_GIVE_UP);
 	advance(pump);
 }

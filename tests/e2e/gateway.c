@@ -68,7 +68,7 @@ TEST_ENGINES(server_name_and_host_must_match)
 			"hello\nturret: refused a request to a.test:80: it is for the host 'b.test'\n",
 			"box --allow a.test curl -sS a.test/page --next -H Host:b.test a.test/page"),
 		"it is for the host 'b.test'");
-	ck_assert_file("../log", "GET a.test /page\n");
+	ck_assert_file("../log", "GET a.test /page None\n");
 }
 
 TEST_ENGINES(host_port_shows_one_port)
@@ -115,6 +115,16 @@ TEST_ENGINES(the_hosts_proxies_are_used)
 			"HTTPS_PROXY=127.0.0.1:$DEAD turret run --rm --allow-all $CLIENT reach a.test:22"),
 		"cannot reach the proxy 127.0.0.1:");
 	net_expect(0, "", "%s sh -c '! env | grep -i proxy'", run);
+}
+
+TEST(a_preset_opens_a_mirror_on_localhost_with_its_password)
+{
+	servers_start();
+	net_expect(0, "hello\n",
+		   "export PIP_INDEX_URL=https://me:made-up-1234@localhost:$TLS; "
+		   "box --allow @pypi --upstream-ca ../cert.pem "
+		   "sh -c '! env | grep made-up && curl -sS $PIP_INDEX_URL/page'");
+	servers_expect("/page Basic bWU6bWFkZS11cC0xMjM0\n");
 }
 
 TEST(bad_options_are_explained)

@@ -88,7 +88,8 @@ static bool host_has_io_uring(void)
 /* Only root can look at the gateway's descriptors. */
 TEST_IF(each_engine_is_the_one_in_use, geteuid() == 0 && host_has_io_uring())
 {
-	const char *look = meanwhile("idle", "ls -l /proc/$gateway/fd | grep -oE 'io_uring|eventpoll'");
+	const char *look =
+		meanwhile("idle", "ls -l /proc/$gateway/fd | grep -oE 'io_uring|eventpoll'");
 
 	servers_start();
 	net_expect(0, "io_uring\n", "%s", look);

@@ -263,7 +263,7 @@ TEST(apt)
 		   test_format("Types: deb\nURIs: https://b.test/own\n mirror+file:%s\n\n"
 			       "Types: deb\nURIs: http://off.test/\nEnabled: no\n",
 			       absolute("etc/apt/mirrors")),
-		   "a.test:443 b.test:443 listed.test:80 @a.test/d @b.test/own ",
+		   "a.test:443 b.test:443 listed.test:80 @a.test @b.test ",
 		   "machine https://a.test/d login me password *\n"
 		   "machine https://b.test/own login me password *\n");
 	ck_assert_contains(given(), "deb [arch=amd64] https://a.test/d x main");

@@ -20,7 +20,7 @@ static void add_login(struct apt *apt, const struct setting *setting, const stru
 		      const char *user, const char *password)
 {
 	scoped_free char *placeholder =
-		preset_secret(apt->context, setting, "apt password", url, password);
+		preset_host_secret(apt->context, setting, "apt password", url, password);
 	scoped_free char *place = url_format(url);
 
 	if (placeholder)

@@ -78,9 +78,8 @@ static void add_token(struct preset_context *context, const struct setting *toke
 {
 	/* Cargo sends the whole value, which may start with a scheme such as Bearer. */
 	const char *space = strrchr(token->value, ' '), *value = space ? space + 1 : token->value;
-	const struct url host = { .https = url->https, .target = url->target, .path = "" };
-	scoped_free char *kind = string_format("cargo token of %s", name);
-	scoped_free char *placeholder = preset_secret(context, token, kind, &host, value);
+	scoped_free char *placeholder =
+		preset_host_secret(context, token, "cargo token", url, value);
 
 	if (!placeholder)
 		return;

@@ -133,8 +133,8 @@ char *preset_secret(struct preset_context *context, const struct setting *settin
 
 	if (setting->source[0] == '/' && view_shows(context->view, setting->source))
 		view_hide(context->view, setting->source);
-	if (!url->https || is_on_loopback(&url->target))
-		objection = "could only go over HTTPS to another machine";
+	if (!url->https)
+		objection = "can only go over HTTPS";
 	if (objection) {
 		notice("%s: the %s for %s %s, so the box goes without", shown(setting->source),
 		       kind, shown(place), objection);
@@ -150,6 +150,16 @@ char *preset_secret(struct preset_context *context, const struct setting *settin
 								   .methods = "GET,HEAD" });
 }
 
+char *preset_host_secret(struct preset_context *context, const struct setting *setting,
+			 const char *kind, const struct url *url, const char *value)
+{
+	const struct url host = { .https = url->https, .target = url->target, .path = "" };
+	scoped_free char *whole_kind =
+		string_format("%s of %s", kind, *url->path ? url->path : "/");
+
+	return preset_secret(context, setting, whole_kind, &host, value);
+}
+
 static void add_percent_encoded(struct text *out, const char *text)
 {
 	for (; *text; text++) {
@@ -162,13 +172,10 @@ static void add_percent_encoded(struct text *out, const char *text)
 static char *url_with_secret(struct preset_context *context, const struct setting *setting,
 			     const struct url *url, const char *user, const char *password)
 {
-	/* Downloads need not lie under the index, and the tools send a password to all the host. */
-	const struct url host = { .https = url->https, .target = url->target, .path = "" };
 	/* With no password, the user is a token. */
 	bool is_token = !password || !*password;
-	scoped_free char *kind = string_format("password in %s", url->path);
 	scoped_free char *placeholder =
-		preset_secret(context, setting, kind, &host, is_token ? user : password);
+		preset_host_secret(context, setting, "password", url, is_token ? user : password);
 	scoped_free char *plain = url_format(url);
 	struct text result = { 0 };
 

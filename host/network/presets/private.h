@@ -34,6 +34,10 @@ bool preset_allow_mirror(struct preset_context *context, const struct setting *s
  * user why the token stays behind. `kind` tells the tokens of one URL apart. */
 char *preset_secret(struct preset_context *context, const struct setting *setting, const char *kind,
 		    const struct url *url, const char *value);
+/* The same for all of `url`'s host. Downloads need not lie under an index, and apt's paths have
+ * "/./" in them, which no rule for a path accepts. */
+char *preset_host_secret(struct preset_context *context, const struct setting *setting,
+			 const char *kind, const struct url *url, const char *value);
 /* `url` for the box, with a placeholder for its own password or the one in ~/.netrc. The caller
  * frees it. */
 char *preset_url_for_box(struct preset_context *context, const struct setting *setting,

@@ -33,7 +33,7 @@ void servers_start(void)
 	shell_ok(
 		"cd .. && mkdir www && echo hello >www/page && : >log && "
 		"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-		"-addext subjectAltName=DNS:a.test,DNS:b.test -keyout key.pem -out cert.pem && "
+		"-addext subjectAltName=DNS:a.test,DNS:b.test,DNS:localhost -keyout key.pem -out cert.pem && "
 		"python3 -IS servers.py >ports");
 }
 

@@ -40,7 +40,7 @@ class Web(http.server.SimpleHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        log(f"GET {self.headers['Host']} {self.path}")
+        log(f"GET {self.headers['Host']} {self.path} {self.headers['Authorization']}")
         super().do_GET()
 
 
