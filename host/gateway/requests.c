@@ -283,7 +283,7 @@ int requests_from_box(struct requests *requests, const char *bytes, size_t lengt
 		length -= used;
 		llhttp_resume(parser);
 		llhttp_resume_after_upgrade(parser);
-		if (state == HPE_PAUSED_UPGRADE && !filter->to_box.direct) {
+		if (state == HPE_PAUSED_UPGRADE && requests->unanswered && !filter->to_box.direct) {
 			filter->box_held = true;
 			text_add(&requests->held, bytes, length);
 			return 0;

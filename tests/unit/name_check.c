@@ -171,6 +171,15 @@ TEST(only_the_server_can_end_the_checks)
 	ck_assert(filter->to_server.direct);
 }
 
+TEST(an_upgrade_that_is_declined_early_holds_nothing)
+{
+	start("a.test:80", NULL);
+	ck_assert(box_says("PUT / HTTP/1.1\r\nConnection: upgrade\r\nUpgrade: h2c\r\n"
+			   "Content-Length: 1\r\n\r\n"));
+	ck_assert(server_says("HTTP/1.1 204 OK\r\n\r\n") && box_says("x") && box_says(GOOD));
+	ck_assert_contains(server_got(), "x" GOOD);
+}
+
 TEST(a_proxy_gets_whole_urls)
 {
 	start("a.test:80", "Proxy-Authorization: x\r\n");
