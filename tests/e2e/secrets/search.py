@@ -2,6 +2,9 @@
 or in base64. The last line counts those that were searched."""
 import base64, glob, re, sys
 
+# Only a sanitizer's shadow, which holds no data, is larger.
+SHADOW_BYTES = 16 << 30
+
 word = sys.argv[2].encode()
 forms = [word] + [base64.b64encode(b" " * offset + word)[4:-4] for offset in range(3)]
 
@@ -18,7 +21,7 @@ def resident(pid):
     with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(f"/proc/{pid}/pagemap", "rb", 0) as pages:
         for line in open(f"/proc/{pid}/maps"):
             start, end = (int(address, 16) for address in line.split()[0].split("-"))
-            if line.split()[1][0] != "r" or "[v" in line:
+            if line.split()[1][0] != "r" or "[v" in line or end - start > SHADOW_BYTES:
                 continue
             pages.seek(start // 512)
             flags = pages.read((end - start) // 512)[7::8]
