@@ -19,7 +19,7 @@ struct name_table {
 };
 
 /* Addresses are IPv4's, in host order. */
-uint32_t names_address(struct name_table *table, const char *name);
+uint32_t names_address(struct name_table *table, const char *text);
 /* NULL if the address stands for no name. Valid until the table changes. */
 const char *names_find(struct name_table *table, uint32_t address);
 /* Where the link must take traffic for an address. -EHOSTUNREACH for a forgotten name. */

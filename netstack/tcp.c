@@ -10,6 +10,8 @@
 #define SEND_BUFFER    2626560
 #define RECEIVE_BUFFER 131072
 
+/* The one that every Linux has. */
+#define CONGESTION	      "reno"
 #define CONGESTION_NAME_BYTES 16
 
 static const struct socket_ops tcp_ops;
@@ -328,7 +330,7 @@ static int tcp_get_option(struct socket *socket, int level, int option, struct o
 	}
 	if (level == SOL_TCP && option == TCP_CONGESTION) {
 		value->length = CONGESTION_NAME_BYTES;
-		strncpy(value->bytes, "reno", value->length);
+		strncpy(value->bytes, CONGESTION, value->length);
 		return 0;
 	}
 	return inet_get_option(socket, level, option, value);
@@ -338,7 +340,7 @@ static int tcp_set_option(struct socket *socket, int level, int option,
 			  const struct option_value *value)
 {
 	if (level == SOL_TCP && option == TCP_CONGESTION)
-		return strncmp(value->bytes, "reno", CONGESTION_NAME_BYTES) ? -ENOENT : 0;
+		return memcmp(value->bytes, CONGESTION, sizeof(CONGESTION)) != 0 ? -ENOENT : 0;
 	return inet_set_option(socket, level, option, value);
 }
 
