@@ -34,7 +34,6 @@ include sentry/local.mk
 include syscalls/local.mk
 include host/local.mk
 include host/gateway/local.mk
-include host/gateway/secrets/local.mk
 include tests/local.mk
 include bench/local.mk
 include docs/local.mk

@@ -411,9 +411,10 @@ TEST(responses_that_could_hide_a_value_are_refused)
 		SWITCHING UPGRADE "Sec-WebSocket-Extensions: permessage-deflate\r\n\r\n",
 		REAL "\r\n",
 	};
+	const char *request = GET UPGRADE "\r\n";
 
 	for (size_t i = 0; i < ARRAY_SIZE(responses); i++)
-		ck_assert_contains(converse(GET UPGRADE "\r\n", responses[i], "", "$").to_box,
+		ck_assert_contains(converse(request, responses[i], "", "$").to_box,
 				   "HTTP/1.1 502 ");
 	ck_assert_contains(converse(GET "\r\n", SWITCHING UPGRADE "\r\n").to_box, "HTTP/1.1 502 ");
 

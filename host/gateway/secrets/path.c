@@ -45,7 +45,7 @@ bool path_is_plain(const char *target)
 
 	if (target[0] != '/' || strchr(target, '#') ||
 	    !percent_decode(target, strcspn(target, "?"), &path) ||
-	    strlen(path.bytes) != path.length)
+	    strlen(text_string(&path)) != path.length)
 		return false;
 	text_add_string(&path, "/");
 	for (size_t i = 0; i < ARRAY_SIZE(doubtful); i++) {
