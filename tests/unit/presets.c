@@ -100,6 +100,7 @@ static void check_file(const char *name, const char *path, const char *text, con
 		"tr '\\n' '\\r'",
 		"sed 's/$/ \\t/'",
 		"head -c -1",
+		"sed 's/ /\\xc2\\xa0/g'",
 		"sed '1s/^/\\xef\\xbb\\xbf/'",
 		"iconv -t UTF-16",
 		"{ printf '\\376\\377'; iconv -t UTF-16BE; }",

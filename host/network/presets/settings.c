@@ -82,6 +82,10 @@ void settings_plain_text(const struct text *saved, struct text *plain)
 		/* Keys, URLs and tokens are ASCII, so the rest of UTF-16 need not survive. */
 		char byte = width == 2 && bytes[at + !big_endian] ? '?' : bytes[at + big_endian];
 
+		if (width == 1 && !strncmp(bytes + at, "\xc2\xa0", 2)) {
+			byte = ' ';
+			at++;
+		}
 		if (byte && (byte != '\n' || last != '\r'))
 			text_add(plain, byte == '\r' ? "\n" : &byte, 1);
 		last = byte;

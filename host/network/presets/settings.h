@@ -29,7 +29,7 @@ void settings_free(struct settings *settings);
 	for (const struct setting *item = (settings)->list; \
 	     item && item < (settings)->list + (settings)->count; item++)
 
-/* Undoes what editors do to a file: byte order marks, UTF-16, CR LF and CR. */
+/* Undoes what editors do to a file: byte order marks, UTF-16, CR LF, CR, no-break spaces. */
 void settings_plain_text(const struct text *saved, struct text *plain);
 /* Cuts the white space off both ends, in place. */
 char *string_trim(char *text);
