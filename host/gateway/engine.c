@@ -10,6 +10,7 @@ static const nanos delays[DELAY_COUNT] = {
 	[DELAY_GIVE_UP] = 30 * SECOND,
 	[DELAY_RESET] = 50 * MILLISECOND,
 	[DELAY_HELD] = SECOND,
+	[DELAY_UNREAD] = SECOND,
 };
 
 static const struct engine *engine;

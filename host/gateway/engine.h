@@ -39,8 +39,9 @@ void engine_close(int fd);
 enum delay {
 	DELAY_NEXT_ADDRESS, /* before a name's next address is tried too, as in RFC 8305 */
 	DELAY_GIVE_UP,	    /* for a connect, and for a server to take a closed box's last bytes */
-	DELAY_RESET, /* for a server to take what a guest wrote before it reset the connection */
-	DELAY_HELD,  /* for a server to answer a filter that holds a closed box's last bytes */
+	DELAY_RESET,  /* for a server to take what a guest wrote before it reset the connection */
+	DELAY_HELD,   /* for a server to answer a filter that holds a closed box's last bytes */
+	DELAY_UNREAD, /* for a guest to read what came before a reset, until its writes fail */
 	DELAY_COUNT,
 };
 

@@ -190,6 +190,7 @@ static void stop(struct pump *pump)
 
 	pump->stopping = true;
 	alarm_stop(&pump->linger);
+	alarm_stop(&pump->unread);
 	for (size_t i = 0; i < ARRAY_SIZE(ops); i++) {
 		op_cancel(ops[i]);
 		busy |= ops[i]->active;
@@ -233,6 +234,10 @@ static void advance(struct pump *pump)
 	if (pump->stopping || is_over(pump)) {
 		stop(pump);
 		return;
+	}
+	if (pump->error && !pump->failing) {
+		pump->failing = true;
+		alarm_start(&pump->unread, DELAY_UNREAD);
 	}
 	start_receive(&pump->box);
 	start_receive(&pump->server);
@@ -301,6 +306,18 @@ static void give_up(struct alarm *alarm)
 	advance(pump);
 }
 
+/* A reset waits behind bytes that a guest which only writes will never take. */
+static void fail_writes(struct alarm *alarm)
+{
+	int fd = container_of(alarm, struct pump, unread)->box.fd;
+	char dropped[PIECE_CROWDED];
+
+	shutdown(fd, SHUT_RD);
+	/* Only room wakes a writer. */
+	while (recv(fd, dropped, sizeof(dropped), MSG_DONTWAIT) > 0)
+		;
+}
+
 static void set_up(struct side *side, struct pump *pump, int fd, struct filter_output *output)
 {
 	*side = (struct side){
@@ -326,6 +343,7 @@ void pump_start(struct pump *pump, int box_fd, int server_fd, struct filter *fil
 		(struct filter){ &no_ops, .to_server.direct = true, .to_box.direct = true };
 	pump->filter = filter ?: &pump->no_filter;
 	pump->linger.ring = give_up;
+	pump->unread.ring = fail_writes;
 	set_up(&pump->box, pump, box_fd, &pump->filter->to_box);
 	set_up(&pump->server, pump, server_fd, &pump->filter->to_server);
 	pump_count++;

@@ -43,8 +43,8 @@ struct pump {
 	struct filter no_filter;
 	int write_error; /* the server's; counts once all that it sent has been read */
 	int error;	 /* resets both sides once the box has its bytes */
-	bool box_closed, box_reset, box_end_passed, stopping;
-	struct alarm linger;
+	bool box_closed, box_reset, box_end_passed, failing, stopping;
+	struct alarm linger, unread;
 };
 
 /* `pump` is zeroed but for its callbacks. It takes over the other three; `filter` may be NULL. */

@@ -44,6 +44,12 @@ TEST_ENGINES(resets_pass_as_resets)
 	servers_expect("count reset\n");
 }
 
+TEST_ENGINES(a_reset_reaches_a_writer_that_does_not_read)
+{
+	servers_start();
+	net_expect(0, "True\n", GUEST "write_past_unread_bytes");
+}
+
 TEST_ENGINES(slow_peers_and_a_long_download_cost_little_memory)
 {
 	int mebibytes = test_is_full() ? 5120 : 200;

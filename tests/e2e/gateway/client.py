@@ -5,6 +5,7 @@ import socket
 import struct
 import sys
 import threading
+import time
 
 
 def connect(order, host="a.test", port=22):
@@ -84,6 +85,18 @@ def server_leaves():
     peer = connect("leave")
     print(outcome(lambda: [peer.sendall(bytes(1 << 16)) for _ in range(1 << 16)]) in
           ("EPIPE", "ECONNRESET"))
+
+
+def write_past_unread_bytes():
+    """Some of these sizes fill the way to the box, and leave a rest that fits the gateway."""
+    peers = [connect(f"burst {size << 10}") for size in range(32, 1600, 32)]
+    time.sleep(0.5)
+    for peer in peers:
+        peer.sendall(b"!")
+        peer.settimeout(8)
+    time.sleep(0.5)
+    print({outcome(lambda: peer.sendall(bytes(32 << 20))) for peer in peers} <=
+          {"EPIPE", "ECONNRESET"})
 
 
 def download(mebibytes):

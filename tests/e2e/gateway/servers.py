@@ -81,6 +81,10 @@ def raw(peer):
     elif order == "reset":
         peer.sendall(b"last words")
         reset(peer)
+    elif order == "burst":
+        peer.sendall(bytes(int(words[0])))
+        peer.recv(1)
+        reset(peer)
     elif order == "stall":
         threading.Event().wait()
 
