@@ -95,7 +95,8 @@ static enum protocol classify(struct name_check *check)
 	}
 	if (opening->length <= OPENING_MAX_BYTES)
 		return PROTOCOL_UNKNOWN;
-	return check->place == BEFORE_METHOD ? PROTOCOL_HTTP : PROTOCOL_OTHER;
+	/* Some servers take a request line this long, but none with a NUL in it. */
+	return strlen(opening->bytes) < opening->length ? PROTOCOL_OTHER : PROTOCOL_HTTP;
 }
 
 static void release(struct name_check *check, size_t end)

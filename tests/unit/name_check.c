@@ -252,3 +252,26 @@ TEST(an_address_takes_any_name_that_is_not_denied)
 	start("192.0.2.1:80", NULL);
 	ck_assert(!box_says(EVIL));
 }
+
+TEST(a_long_request_line_hides_no_host)
+{
+	static const char *const cases[][2] = { { "a.test:8080", "GET" },
+						{ "a.test:80", "SSH-2" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *request = test_format("%s /%0200000d HTTP/1.1\r\nHost: b.test\r\n\r\n",
+						  cases[i][1], 0);
+
+		start(cases[i][0], NULL);
+		ck_assert(!feed(request, strlen(request), 4 * KIB));
+		ck_assert_ptr_null(strchr(server_got(), '\n'));
+	}
+
+	char *binary = test_alloc(200000);
+
+	memset(binary, 0, 200000);
+	strcpy(binary, "put ");
+	start("a.test:8080", NULL);
+	ck_assert(feed(binary, 200000, 4 * KIB));
+	ck_assert_uint_eq(filter->to_server.bytes.length, 200000);
+}
