@@ -38,7 +38,8 @@ static void take_rule(struct network *network, const struct options *parser, boo
 		network->presets |= preset_find(parser->value);
 		return;
 	}
-	if (!rule_parse(parser->value, &rule))
+	/* After a forgotten value, the next option would pass for a name. */
+	if (parser->value[0] == '-' || !rule_parse(parser->value, &rule))
 		reject_rule(parser, deny ? "deny" : "allow");
 	if (!deny && !strcmp(rule.name, "localhost"))
 		notice("localhost is the box's own; --host-port PORT shows a port of the host's");

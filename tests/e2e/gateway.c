@@ -134,6 +134,7 @@ TEST(bad_options_are_explained)
 		{ "--allow '*'", "--allow-all" },
 		{ "--allow a.test,b.test", "takes one NAME" },
 		{ "--allow @gems", "only @apt, @crates" },
+		{ "--deny --rm", "not '--rm'" },
 		{ "--deny a.test:0", "--deny takes" },
 		{ "--resolve a.test:80:127.0.0.1", "HOST:PORT=ADDRESS:PORT" },
 		{ "--resolve a.test:80=b.test:80", "HOST:PORT=ADDRESS:PORT" },
