@@ -1,10 +1,12 @@
 #include "host/network/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/base64.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/network/presets/presets.h"
@@ -62,6 +64,26 @@ static void take_route(struct network *network, const struct options *parser)
 	network->routes[network->route_count++] = route;
 }
 
+/* Whether it is base64 of one whole DER sequence. OpenSSL drops a bundle for one bad entry. */
+static bool is_intact(const char *body, const char *end)
+{
+	scoped_text struct text digits = { 0 }, der = { 0 };
+
+	for (; body < end; body++) {
+		if (!isspace((unsigned char)*body))
+			text_add(&digits, body, 1);
+	}
+	if (!base64_decode(&der, text_string(&digits)) || der.length < 4)
+		return false;
+
+	const uint8_t *head = (const uint8_t *)der.bytes;
+
+	/* Its length takes one byte or two. */
+	return head[0] == 0x30 &&
+	       ((head[1] == 0x81 && der.length == 3U + head[2]) ||
+		(head[1] == 0x82 && der.length == 4U + (head[2] << 8 | head[3])));
+}
+
 static void take_authorities(struct network *network, const char *path)
 {
 	scoped_text struct text pem = { 0 };
@@ -77,6 +99,8 @@ static void take_authorities(struct network *network, const char *path)
 
 		if (!end || memmem(next + 1, end - next, "-----BEGIN", strlen("-----BEGIN")))
 			die("--upstream-ca '%s': a certificate in it is cut short", shown(path));
+		if (!is_intact(next + strlen("-----BEGIN CERTIFICATE-----"), end))
+			die("--upstream-ca '%s': a certificate in it is damaged", shown(path));
 		end += strlen("-----END CERTIFICATE-----");
 		text_printf(&network->upstream_ca, "%.*s\n", (int)(end - next), next);
 		next = end;

@@ -127,6 +127,15 @@ TEST(a_preset_opens_a_mirror_on_localhost_with_its_password)
 	servers_expect("/page Basic bWU6bWFkZS11cC0xMjM0\n");
 }
 
+TEST(a_damaged_authority_is_refused)
+{
+	servers_start();
+	net_expect(0, "", "sed 's/$/\\r/' ../cert.pem >dos.pem; box --upstream-ca dos.pem true");
+	ck_assert_contains(
+		net_expect(125, "", "sed 3d ../cert.pem >bad.pem; box --upstream-ca bad.pem true"),
+		"is damaged");
+}
+
 TEST(bad_options_are_explained)
 {
 	static const char *const cases[][2] = {
