@@ -26,6 +26,32 @@ TEST_ENGINES(allow_opens_http_and_https)
 		   "box --allow a.test --upstream-ca ../cert.pem curl -sS https://a.test/page");
 }
 
+TEST(node_fetches_without_proxy_settings)
+{
+	servers_start();
+	net_expect(
+		0, "hello\n",
+		"box --allow a.test --upstream-ca ../cert.pem node -e "
+		"'fetch(\"https://a.test/page\").then(r => r.text()).then(t => process.stdout.write(t))'");
+}
+
+TEST_IF(ssh_connects_without_proxy_settings, !access("/usr/bin/ssh", X_OK))
+{
+	servers_start();
+	ck_assert_contains(net_expect(255, "", "box --allow a.test:22 ssh -v -F none a.test"),
+			   "remote software version test");
+}
+
+TEST_IF(java_connects_without_proxy_settings, test_is_full() && !access("/usr/bin/javac", X_OK))
+{
+	servers_start();
+	test_write_file(
+		"Get.java",
+		"class Get { public static void main(String[] urls) throws Exception {\n"
+		"java.net.URI.create(urls[0]).toURL().openStream().transferTo(System.out); } }\n");
+	net_expect(0, "hello\n", "box --allow a.test java Get.java http://a.test/page");
+}
+
 TEST_ENGINES(ports_wildcards_and_deny)
 {
 	servers_start();
@@ -92,6 +118,23 @@ TEST_ENGINES(publish_shows_a_server)
 		   "curl -s 127.0.0.1:$FREE; case $? in 7|55|56) echo reset; esac; echo >&3; }");
 	ck_assert_contains(net_expect(125, "", "box --publish $WEB:80 true"),
 			   "Address already in use");
+}
+
+TEST_IF(a_browser_loads_a_published_page, test_is_full() && !access("/usr/bin/chromium", X_OK))
+{
+	servers_start();
+	test_write_file("index.html", "<p id=p></p><script>fetch('word').then(r => r.text())"
+				      ".then(t => p.textContent = t)</script>");
+	test_write_file("word", "loaded");
+	net_expect(
+		0, "<p id=\"p\">loaded\n",
+		"mkfifo ../go; box --publish $FREE:3000 sh -c 'python3 -um http.server 3000 & read x' <../go | "
+		"{ exec 3>../go; read x; chromium %s --headless --disable-gpu --disable-quic --no-first-run "
+		"--disable-background-networking --disable-component-update --disable-sync "
+		"--host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE localhost' --user-data-dir=../profile "
+		"--virtual-time-budget=5000 --dump-dom http://localhost:$FREE/ | grep -o '<p id=\"p\">[a-z]*'; "
+		"echo >&3; }",
+		geteuid() ? "" : "--no-sandbox");
 }
 
 TEST_ENGINES(the_hosts_proxies_are_used)
