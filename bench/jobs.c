@@ -61,9 +61,32 @@ const struct job jobs[] = {
 		.reset = "rm -f commits.db*",
 	},
 	{
+		.name = "http",
+		.title = "loopback HTTP, kept alive",
+		.argv = { "./loopback", "16", "50000", "1024", "keep" },
+		.is_network = true,
+	},
+	{
+		.name = "accept",
+		.title = "loopback HTTP, 10,000 clients",
+		.argv = { "./loopback", "16", "10000", "1024", "close" },
+		.is_network = true,
+	},
+	{
+		.name = "bulk",
+		.title = "loopback HTTP, 1 GiB",
+		.argv = { "./loopback", "1", "1024", "1048576", "keep" },
+		.is_network = true,
+	},
+	{
 		.name = "download",
-		.title = "curl, 2 GiB via the gateway",
-		SHELL("curl -sS -o /dev/null -w '%{size_download}' http://$SERVER/2147483648"),
+		.title = "2 GiB via the gateway",
+		.argv = { "/usr/bin/python3", "-c",
+			  ("import os, socket\n"
+			   "host, port = os.environ['SERVER'].split(':')\n"
+			   "s, buffer = socket.create_connection((host, port)), bytearray(1 << 18)\n"
+			   "s.sendall(f'GET /{2 << 30} HTTP/1.1\\r\\nHost: {host}\\r\\n\\r\\n'.encode())\n"
+			   "print(sum(iter(lambda: s.recv_into(buffer), 0)))") },
 		.is_network = true,
 	},
 	{

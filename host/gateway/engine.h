@@ -33,13 +33,15 @@ void op_send(struct op *op, int fd, char *bytes, size_t length);
 void op_poll(struct op *op, int fd, short events);
 /* Makes an active operation complete soon, with -ECANCELED unless it is too late for that. */
 void op_cancel(struct op *op);
-/* For a descriptor that has had operations, and has none now. Does nothing to -1. */
+/* For a descriptor that has had operations, and has none now. Does nothing if it is negative. */
 void engine_close(int fd);
 
 enum delay {
 	DELAY_NEXT_ADDRESS, /* before a name's next address is tried too, as in RFC 8305 */
 	DELAY_GIVE_UP,	    /* for a connect, and for a server to take a closed box's last bytes */
-	DELAY_RESET, /* for a server to take what a guest wrote before it reset the connection */
+	DELAY_RESET,  /* for a server to take what a guest wrote before it reset the connection */
+	DELAY_HELD,   /* for a server to answer a filter that holds a closed box's last bytes */
+	DELAY_UNREAD, /* for a guest to read what came before a reset, until its writes fail */
 	DELAY_COUNT,
 };
 

@@ -85,7 +85,8 @@ TEST(requests_pass_unchanged)
 	PASSES("a.test:80", "GET /?u=http://b.test HTTP/1.1\r\nhOsT:  A.TEST.:80 \r\nX:\r\n\r\n");
 	PASSES("a.test:80", "GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\n\r\n");
 	PASSES("a.test:80", "OPTIONS * HTTP/1.1\r\nHost: a.test\r\n\r\nGET / HTTP/1.0\r\n\r\n");
-	PASSES("a.test:80", "PUT / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 32\r\n\r\n" EVIL GOOD);
+	PASSES("a.test:80",
+	       "PUT / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 32\r\n\r\n" EVIL GOOD);
 	PASSES("a.test:80", "PUT / HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n"
 			    "20\r\n" EVIL "\r\n0\r\nTrailer: x\r\n\r\n" GOOD);
 }
@@ -114,7 +115,8 @@ TEST(ambiguous_requests_are_refused)
 	STOPS("", "GET / HTTP/1.1\r\nX: y\rHost: b.test\r\n\r\n", "malformed");
 	STOPS("", "get / http/1.1\r\nHost: b.test\r\n\r\n", "malformed");
 	STOPS("", "SSH-2.0 / HTTP/1.1\r\nHost: b.test\r\n\r\n", "malformed");
-	STOPS("", "PUT / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", "malformed");
+	STOPS("", "PUT / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+	      "malformed");
 	STOPS("", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "only TLS, HTTP/1 and SSH");
 	STOPS("", "\x01\x02", "only TLS, HTTP/1 and SSH");
 
@@ -159,13 +161,23 @@ TEST(only_the_server_can_end_the_checks)
 	/* The agreement is the body of an earlier response. */
 	start("a.test:80", NULL);
 	ck_assert(box_says(GOOD UPGRADE EVIL));
-	ck_assert(server_says(test_format("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n", strlen(AGREED))));
+	ck_assert(server_says(
+		test_format("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n\r\n", strlen(AGREED))));
 	ck_assert(server_says(AGREED) && filter->box_held);
 
 	start("a.test:80", NULL);
 	ck_assert(box_says("HEAD / HTTP/1.1\r\nHost: a.test\r\n\r\n" UPGRADE));
 	ck_assert(server_says("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n" AGREED));
 	ck_assert(filter->to_server.direct);
+}
+
+TEST(an_upgrade_that_is_declined_early_holds_nothing)
+{
+	start("a.test:80", NULL);
+	ck_assert(box_says("PUT / HTTP/1.1\r\nConnection: upgrade\r\nUpgrade: h2c\r\n"
+			   "Content-Length: 1\r\n\r\n"));
+	ck_assert(server_says("HTTP/1.1 204 OK\r\n\r\n") && box_says("x") && box_says(GOOD));
+	ck_assert_contains(server_got(), "x" GOOD);
 }
 
 TEST(a_proxy_gets_whole_urls)
@@ -239,4 +251,27 @@ TEST(an_address_takes_any_name_that_is_not_denied)
 	ck_assert(!feed(hello, length, length));
 	start("192.0.2.1:80", NULL);
 	ck_assert(!box_says(EVIL));
+}
+
+TEST(a_long_request_line_hides_no_host)
+{
+	static const char *const cases[][2] = { { "a.test:8080", "GET" },
+						{ "a.test:80", "SSH-2" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *request = test_format("%s /%0200000d HTTP/1.1\r\nHost: b.test\r\n\r\n",
+						  cases[i][1], 0);
+
+		start(cases[i][0], NULL);
+		ck_assert(!feed(request, strlen(request), 4 * KIB));
+		ck_assert_ptr_null(strchr(server_got(), '\n'));
+	}
+
+	char *binary = test_alloc(200000);
+
+	memset(binary, 0, 200000);
+	strcpy(binary, "put ");
+	start("a.test:8080", NULL);
+	ck_assert(feed(binary, 200000, 4 * KIB));
+	ck_assert_uint_eq(filter->to_server.bytes.length, 200000);
 }

@@ -109,7 +109,8 @@ bool preset_allow_mirror(struct preset_context *context, const struct setting *s
 	size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyz+");
 
 	*url = (struct url){ 0 };
-	if (text[0] == '/' || (scheme && !strncmp(text + scheme, ":/", 2) && strncmp(text, "http", 4) != 0))
+	if (text[0] == '/' ||
+	    (scheme && !strncmp(text + scheme, ":/", 2) && strncmp(text, "http", 4) != 0))
 		return false;
 	/* The value may hold a password, so it is not shown. */
 	if (!strstr(text, "://") || !url_parse(text, url))
@@ -132,11 +133,11 @@ char *preset_secret(struct preset_context *context, const struct setting *settin
 
 	if (setting->source[0] == '/' && view_shows(context->view, setting->source))
 		view_hide(context->view, setting->source);
-	if (!url->https || is_on_loopback(&url->target))
-		objection = "could only go over HTTPS to another machine";
+	if (!url->https)
+		objection = "can only go over HTTPS";
 	if (objection) {
-		notice("%s: the %s for %s %s, so the box goes without", shown(setting->source), kind,
-		       shown(place), objection);
+		notice("%s: the %s for %s %s, so the box goes without", shown(setting->source),
+		       kind, shown(place), objection);
 		return NULL;
 	}
 
@@ -147,6 +148,16 @@ char *preset_secret(struct preset_context *context, const struct setting *settin
 								   .target = url->target,
 								   .path = url->path,
 								   .methods = "GET,HEAD" });
+}
+
+char *preset_host_secret(struct preset_context *context, const struct setting *setting,
+			 const char *kind, const struct url *url, const char *value)
+{
+	const struct url host = { .https = url->https, .target = url->target, .path = "" };
+	scoped_free char *whole_kind =
+		string_format("%s of %s", kind, *url->path ? url->path : "/");
+
+	return preset_secret(context, setting, whole_kind, &host, value);
 }
 
 static void add_percent_encoded(struct text *out, const char *text)
@@ -161,13 +172,10 @@ static void add_percent_encoded(struct text *out, const char *text)
 static char *url_with_secret(struct preset_context *context, const struct setting *setting,
 			     const struct url *url, const char *user, const char *password)
 {
-	/* Downloads need not lie under the index, and the tools send a password to all the host. */
-	const struct url host = { .https = url->https, .target = url->target, .path = "" };
 	/* With no password, the user is a token. */
 	bool is_token = !password || !*password;
-	scoped_free char *kind = string_format("password in %s", url->path);
 	scoped_free char *placeholder =
-		preset_secret(context, setting, kind, &host, is_token ? user : password);
+		preset_host_secret(context, setting, "password", url, is_token ? user : password);
 	scoped_free char *plain = url_format(url);
 	struct text result = { 0 };
 
@@ -195,5 +203,6 @@ char *preset_url_for_box(struct preset_context *context, const struct setting *s
 
 	if (password && login && (!url->user || !strcmp(url->user, login->value)))
 		return url_with_secret(context, password, url, login->value, password->value);
-	return url->user ? url_with_secret(context, setting, url, url->user, NULL) : url_format(url);
+	return url->user ? url_with_secret(context, setting, url, url->user, NULL)
+			 : url_format(url);
 }

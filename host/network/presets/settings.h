@@ -15,7 +15,8 @@ struct settings {
 };
 
 /* Replaces an earlier value. */
-void settings_set(struct settings *settings, const char *key, const char *value, const char *source);
+void settings_set(struct settings *settings, const char *key, const char *value,
+		  const char *source);
 /* Sets `key` if the variable is set and not empty. */
 void settings_take_variable(struct settings *settings, const char *key, const char *variable);
 /* NULL if the key is unset or empty. Valid until the settings change. */
@@ -28,7 +29,7 @@ void settings_free(struct settings *settings);
 	for (const struct setting *item = (settings)->list; \
 	     item && item < (settings)->list + (settings)->count; item++)
 
-/* Undoes what editors do to a file: byte order marks, UTF-16, CR LF and CR. */
+/* Undoes what editors do to a file: byte order marks, UTF-16, CR LF, CR, no-break spaces. */
 void settings_plain_text(const struct text *saved, struct text *plain);
 /* Cuts the white space off both ends, in place. */
 char *string_trim(char *text);
