@@ -68,6 +68,7 @@ struct boot {
 	int stub_fd;	   /* turret-stub, open for reading */
 	int store_fd;	   /* the store's folder */
 	int lock_fd;	   /* keeps the box busy for as long as the sentry lives */
+	int live_fd;	   /* with --live, a pair like the channel; see store/batch.h */
 	int lane_cache_fd; /* the folder of rewritten text */
 	bool lane, strace;
 	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */

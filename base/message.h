@@ -19,6 +19,15 @@ enum message_type {
 	MESSAGE_RESIZE,	     /* value[0]: rows, and columns << 16; value[1]: the same for pixels */
 	MESSAGE_PROC_OPENED, /* answers OPEN_PROC: a descriptor, or an errno in value[0] */
 	MESSAGE_LINK,	     /* descriptor: the sentry's end of the link; sent at most once */
+
+	/* The host's edits to the workspace. All three go by boot.reply_fd, to stay in order. */
+	MESSAGE_WATCH,	  /* descriptor: a folder */
+	MESSAGE_WATCHING, /* value[0]: the watch's number, or 0; descriptor: the inotify instance */
+	MESSAGE_UNWATCH,  /* value[0]: a watch's number */
+
+	/* On boot.live_fd; see store/batch.h. */
+	MESSAGE_BATCH,
+	MESSAGE_BATCH_DONE,
 };
 
 enum host_proc_file { HOST_PROC_MAPS, HOST_PROC_SMAPS, HOST_PROC_STAT, HOST_PROC_STATUS };

@@ -5,6 +5,7 @@ dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/cli.md
 dist_doc_DATA += docs/terminal.md
 dist_doc_DATA += docs/review.md
+dist_doc_DATA += docs/live.md
 dist_doc_DATA += docs/files.md
 dist_doc_DATA += docs/machine.md
 dist_doc_DATA += docs/rewriting.md

@@ -12,6 +12,8 @@
 
 #define MAX_CACHED 200000
 
+nanos cache_time_ahead;
+
 static struct map cache;
 static struct list idle_entries; /* oldest first; some are in use again */
 

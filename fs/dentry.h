@@ -36,10 +36,18 @@ struct mount_table {
 	struct list mounts;
 };
 
+extern nanos cache_time_ahead;
+
 /* The clock that entries expire by: cheap, and right to a few milliseconds. */
 static inline nanos cache_time(void)
 {
-	return clock_now(CLOCK_MONOTONIC_COARSE);
+	return clock_now(CLOCK_MONOTONIC_COARSE) + cache_time_ahead;
+}
+
+/* Ends the trust in every entry whose filesystem has no longer a `lookup_lifetime` than this. */
+static inline void dentries_expire(nanos lifetime)
+{
+	cache_time_ahead += lifetime;
 }
 
 static inline struct dentry *dentry_get(struct dentry *dentry)

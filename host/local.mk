@@ -20,6 +20,9 @@ libhost_a_SOURCES += host/run/diagnostics.c host/run/diagnostics.h
 libhost_a_SOURCES += host/run/proc.c host/run/proc.h
 libhost_a_SOURCES += host/run/run.c host/run/run.h
 libhost_a_SOURCES += host/run/spawn.c host/run/spawn.h
+libhost_a_SOURCES += host/run/applier.c host/run/applier.h
+libhost_a_SOURCES += host/run/watches.c host/run/watches.h
+libhost_a_SOURCES += host/review/unpack.c
 
 bin_PROGRAMS += turret
 turret_SOURCES = host/cli/main.c host/cli/commands.h
@@ -59,3 +62,6 @@ libhost_a_SOURCES += host/network/network.c host/network/network.h
 libhost_a_SOURCES += host/network/options.c host/network/options.h
 libhost_a_SOURCES += host/network/publish.c host/network/publish.h
 libhost_a_SOURCES += host/network/url.c host/network/url.h
+
+turret_review_SOURCES += host/review/for_run.c host/review/for_run.h
+turret_review_SOURCES += host/review/live.c host/review/live.h

@@ -4,6 +4,7 @@ libstore_a_SOURCES =
 libstore_a_SOURCES += store/fd_cache.h
 libstore_a_SOURCES += store/store.h
 libstore_a_SOURCES += store/content.c
+libstore_a_SOURCES += store/batch.h
 libstore_a_SOURCES += store/fd_cache.c
 libstore_a_SOURCES += store/format.h
 libstore_a_SOURCES += store/journal.c

@@ -95,6 +95,7 @@ struct store_entry {
 	struct store_node *node;   /* NULL for a whiteout */
 	struct store_stamp covers; /* what the folder's origin had under this name */
 	struct list sibling;
+	uint8_t mark; /* the caller's own, to change at will; not stored */
 
 	struct map_link by_name;
 	struct list dirty_link;

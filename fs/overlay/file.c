@@ -201,6 +201,7 @@ static int overlay_map(struct task *t, struct file *file, bool shared, bool shar
 	/* The writes themselves go unseen. */
 	if (shared_write)
 		inode_modified(inode);
+	inode->mapped_writable |= shared_write;
 	inode->map_id = inode->map_id ?: map_source_new_id();
 	inode->blocks_known = false;
 	*source = (struct map_source){ fd, inode->map_id, false };

@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "fs/overlay/private.h"
+#include "fs/overlay/live.h"
 
 static struct store_entry *entry_in(const struct overlay_inode *folder, const char *name)
 {
@@ -75,11 +75,11 @@ static int lookup_lower(struct overlay_inode *folder, const char *name,
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found)
 {
 	struct overlay_inode *folder = overlay_inode(dir);
-	const struct store_entry *entry = entry_in(folder, name);
+	struct store_entry *entry = entry_in(folder, name);
 	struct overlay_inode *inode = NULL;
 	int err = 0;
 
-	if (!entry)
+	if (!entry || entry_yield(folder, entry))
 		err = lookup_lower(folder, name, &inode);
 	else if (entry->node)
 		inode = inode_of_node(overlay_of(folder), entry->node, folder);
@@ -100,6 +100,8 @@ static int list_merged(struct overlay_inode *folder, struct listing *listing)
 {
 	int err = inode_revalidate(folder);
 
+	if (!err && folder->vfs.fs->changed)
+		folder_yield(folder);
 	if (!err && folder->lower)
 		err = lower_list(folder->lower);
 	if (err)
@@ -151,12 +153,18 @@ static bool is_users_place(const struct overlay_inode *folder)
 	return folder->node->attr.uid == STORE_BOX_USER;
 }
 
+/* Under --live a folder goes when the host removes it, though a guest may still be in it. */
+static int copy_up_destination(struct overlay_inode *folder)
+{
+	return copy_up(folder, STORE_GROW) ?: folder->vfs.attr.nlink ? 0 : -ENOENT;
+}
+
 int overlay_create(struct task *t, struct inode *dir, const char *name, const struct new_node *what,
 		   struct inode **made)
 {
 	struct overlay_inode *folder = overlay_inode(dir);
 	struct overlay *overlay = overlay_of(folder);
-	int err = name ? copy_up(folder, STORE_GROW) : 0;
+	int err = name ? copy_up_destination(folder) : 0;
 
 	if (!err && S_ISDIR(what->mode) && !store_fits(folder->node, NULL))
 		err = -ENAMETOOLONG;
@@ -228,7 +236,7 @@ static int copy_up_for(struct overlay_inode *inode, struct overlay_inode *folder
 	int err = is_folder ? check_folder_move(inode, folder) : 0;
 
 	if (!err)
-		err = copy_up(folder, STORE_GROW) ?: copy_up(inode, STORE_GROW);
+		err = copy_up_destination(folder) ?: copy_up(inode, STORE_GROW);
 	if (err)
 		return err;
 
@@ -278,8 +286,7 @@ static int check_removable(struct overlay_inode *inode)
 	return !err && S_ISDIR(inode->vfs.attr.mode) ? list_merged(inode, NULL) : err;
 }
 
-/* Whether the entry names a folder that shows what the view has under that very name. */
-static bool merges_in_place(const struct store_entry *entry)
+bool merges_in_place(const struct store_entry *entry)
 {
 	const struct store_node *node = entry->node;
 
@@ -327,7 +334,8 @@ static void replace(struct overlay_inode *folder, const char *name, struct overl
 	if (alias)
 		alias_remove(alias);
 
-	if (node || covers.mode)
+	/* The host may be getting what was sent of it at this very moment. */
+	if (node || covers.mode || (entry && entry->mark != ENTRY_UNSENT))
 		store_set(store, folder->node, name, node, &covers);
 	else if (entry)
 		store_clear(store, entry);

@@ -108,6 +108,19 @@ struct overlay_inode *inode_of_lower(struct overlay_inode *folder, struct lower 
 	return inode;
 }
 
+void inode_return_to_lower(struct overlay_inode *inode, struct overlay_inode *folder,
+			   struct lower *lower)
+{
+	inode->node->user = NULL;
+	store_release(store_of(inode), take(inode->node));
+	inode->map_id = 0;
+	inode->removed_links = 0;
+	inode->blocks_known = false;
+	inode_set_lower(inode, lower_get(lower));
+	alias_add(inode, folder, lower);
+	inode_update(inode);
+}
+
 static bool shows_origin(const struct store_node *node)
 {
 	return node->origin && (S_ISDIR(node->attr.mode) || node->content == STORE_LOWER);

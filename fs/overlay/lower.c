@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "store/batch.h"
 
 /* A file that is opened this soon after its lookup is taken to be the one that was looked up. */
 #define JUST_CHECKED (2 * MILLISECOND)
@@ -48,9 +49,16 @@ static int probe_entry(const struct view_entry *entry, struct finding *found)
 	return 0;
 }
 
+/* With --live, files are applied while guests look on. */
+static bool is_temporary(const struct lower *folder, const char *name)
+{
+	return folder->flags & VIEW_WORKSPACE &&
+	       !strncmp(name, TEMPORARY_NAME, strlen(TEMPORARY_NAME));
+}
+
 static int probe_host(struct lower *folder, const char *name, struct finding *found)
 {
-	int fd = lower_fd(folder);
+	int fd = is_temporary(folder, name) ? -ENOENT : lower_fd(folder);
 
 	if (fd < 0)
 		return fd == -ESTALE ? -ENOENT : fd;
@@ -192,9 +200,21 @@ void lower_layer_init(struct lower_layer *layer, const struct boot *boot)
 	layer->root = lower_new(layer, NULL, "", root, &found);
 }
 
+static bool still_good(const struct lower *lower, nanos asked)
+{
+	return asked > lower->layer->expired && monotonic_now() - asked < LOWER_LIFETIME;
+}
+
 bool lower_fresh(const struct lower *lower)
 {
-	return lower->named && monotonic_now() - lower->checked < LOWER_LIFETIME;
+	return lower->named && still_good(lower, lower->checked);
+}
+
+bool lower_may_show(struct lower *folder, const char *name)
+{
+	const struct place *place = place_child(folder->place, name);
+
+	return !(place && place->entry) && !is_temporary(folder, name);
 }
 
 static struct lower *find_named(const struct lower *folder, const char *name)
@@ -435,7 +455,8 @@ static void add_host_item(struct lower *folder, const struct dirent64 *item)
 {
 	const char *name = item->d_name;
 
-	if (!strcmp(name, ".") || !strcmp(name, "..") || place_child(folder->place, name))
+	if (!strcmp(name, ".") || !strcmp(name, "..") || place_child(folder->place, name) ||
+	    is_temporary(folder, name))
 		return;
 	if (folder->flags & VIEW_WORLD_ONLY && item->d_type != DT_LNK)
 		add_probed(folder, name, NULL);
@@ -475,7 +496,7 @@ int lower_list(struct lower *folder)
 {
 	nanos now = monotonic_now();
 
-	if (folder->listed && now - folder->listed < LOWER_LIFETIME)
+	if (still_good(folder, folder->listed))
 		return 0;
 	folder->listing.length = 0;
 

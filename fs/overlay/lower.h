@@ -27,6 +27,7 @@ struct lower_layer {
 	struct map names;
 	dev_t devices[INO_TAG_MADE_UP]; /* by tag */
 	struct timespec started;
+	nanos expired; /* no answer from before this is reused */
 };
 
 struct lower {
@@ -74,6 +75,8 @@ static inline void lower_put_scoped(struct lower **lower)
 }
 #define scoped_lower scoped(lower_put_scoped)
 
+/* False for a name that the view hides, or whose file is not the host's in that folder. */
+bool lower_may_show(struct lower *folder, const char *name);
 bool lower_fresh(const struct lower *lower);
 void lower_refresh(struct lower *lower);
 /* The same at once, through an open descriptor. */

@@ -5,7 +5,7 @@
 #include <linux/magic.h>
 
 #include "base/alloc.h"
-#include "fs/overlay/private.h"
+#include "fs/overlay/live.h"
 
 #define FLUSH_DELAY SECOND
 
@@ -68,6 +68,7 @@ const struct inode_ops overlay_inode_ops = {
 	.read_link = overlay_read_link,
 	.open = overlay_open,
 	.sync = overlay_sync_inode,
+	.watch = overlay_watch,
 	.release = overlay_release,
 };
 
@@ -102,6 +103,8 @@ struct filesystem *overlay_new(const struct boot *boot)
 	if (!root->attr.mtime.tv_sec && root->attr.scaffold)
 		root->attr.atime = root->attr.mtime = root->attr.ctime = overlay->lower.started;
 	overlay->fs.root = &inode_of_node(overlay, root, NULL)->vfs;
+	if (boot->live_fd > BOOT_FD)
+		live_start(overlay);
 	return &overlay->fs;
 }
 
@@ -109,6 +112,8 @@ int overlay_close(struct filesystem *fs)
 {
 	struct overlay *overlay = container_of(fs, struct overlay, fs);
 
+	if (fs->changed)
+		live_finish(overlay);
 	timer_stop(&overlay->flush_timer);
 	return store_close(take(overlay->store));
 }

@@ -33,6 +33,14 @@ struct overlay_inode {
 	unsigned opens, writers;
 	bool blocks_known;
 	uint64_t map_id; /* of the node's own file */
+
+	/* See live.h. */
+	bool mapped_writable;
+	struct timespec yielded; /* the host folder's ctime at the last folder_yield() */
+	unsigned followers;	 /* watches that need the host's events in this folder */
+	int host_watch;		 /* or 0 */
+	uint64_t watched_ino;
+	struct map_link by_host_watch;
 };
 
 /* A name under which an inode without a node was found: where copy-up must put it. */
@@ -82,6 +90,9 @@ void alias_remove(struct alias *alias);
 void inode_forget_host_ino(struct overlay_inode *inode);
 /* Takes over the reference to `lower`, which may be NULL. */
 void inode_set_lower(struct overlay_inode *inode, struct lower *lower);
+/* Makes a file that has just lost its only entry show the host's of that name again. */
+void inode_return_to_lower(struct overlay_inode *inode, struct overlay_inode *folder,
+			   struct lower *lower);
 /* Catches up with the host, if it is time to. */
 must_check int inode_revalidate(struct overlay_inode *inode);
 /* Works `vfs.attr` out again. */
@@ -108,6 +119,8 @@ must_check int copy_up_link(struct store_node *node, struct overlay_inode *folde
 #define WHOLE_FILE INT64_MAX
 
 /* folder.c */
+/* Whether the entry names a folder that shows what the view has under that very name. */
+bool merges_in_place(const struct store_entry *entry);
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found);
 int overlay_list(struct task *t, struct inode *dir, struct listing *listing);
 int overlay_create(struct task *t, struct inode *dir, const char *name, const struct new_node *what,

@@ -11,12 +11,18 @@
 #include "host/network/options.h"
 #include "host/policy/policy.h"
 #include "host/review/hooks.h"
+#include "host/run/applier.h"
 #include "host/run/run.h"
 
 enum { KEY_RM = 1, KEY_RO, KEY_ENV, KEY_USER, KEY_STRACE, KEY_LANE };
 
+enum { KEY_APPLY = 0x80, KEY_LIVE, KEY_TRUST };
+
 static const struct option_spec options[] = {
 	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
+	{ KEY_APPLY, "apply", NULL, "if the command succeeds, apply its changes" },
+	{ KEY_LIVE, "live", NULL, "apply changes while the command runs" },
+	{ KEY_TRUST, "trust", "PATH", "with those two, also apply what is held at PATH" },
 	OPTION_BOX,
 	OPTION_WORKSPACE,
 	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" },
@@ -37,7 +43,8 @@ static const struct command_spec command = {
 		"'turret apply'. Network options may repeat; a host without a port means 80 and\n"
 		"443. The presets are @apt, @crates, @github, @go, @npm and @pypi.\n\n"
 		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
-		"126 if the command cannot be executed, and 127 if it is not found.",
+		"126 if the command cannot be executed, and 127 if it is not found. With --apply,\n"
+		"success gives apply's status: 1 if something stayed in the box.",
 	.options = options,
 	.operands_end_options = true,
 };
@@ -47,6 +54,7 @@ struct request {
 	struct policy policy;
 	struct boot boot;
 	bool throwaway;
+	struct applier applier;
 	struct box *box;
 };
 
@@ -74,6 +82,15 @@ static void take_option(struct request *request, int key, const char *value)
 	switch (key) {
 	case KEY_RM:
 		request->throwaway = true;
+		break;
+	case KEY_APPLY:
+		request->applier.on_success = true;
+		break;
+	case KEY_LIVE:
+		request->applier.live = true;
+		break;
+	case KEY_TRUST:
+		append(&request->applier.trusted, &request->applier.trusted_count, value);
 		break;
 	case KEY_RO:
 		append(&policy->read_only, &policy->read_only_count, value);
@@ -112,6 +129,9 @@ static void parse(struct request *request, char **words)
 		usage_error(&command, "name a command to run, as in 'turret run -- make'");
 	if (request->throwaway && parser->box.name)
 		usage_error(&command, "--rm uses a fresh box, so it cannot go with --box");
+	if (request->applier.trusted_count && !request->applier.on_success &&
+	    !request->applier.live)
+		usage_error(&command, "--trust needs --apply or --live");
 	request->boot.argv = parser->operands;
 }
 
@@ -144,6 +164,7 @@ int command_run(char **words)
 	/* The view comes first, so that a bad --ro leaves no box behind. */
 	scoped_free char *workspace = box_workspace_for_run(choice);
 
+	applier_check(&request.applier, workspace);
 	request.policy.workspace = workspace;
 	policy_apply(&request.policy, &request.boot);
 	network_read_proxies(&request.policy.network);
@@ -155,10 +176,11 @@ int command_run(char **words)
 	explain_workspace(workspace, choice);
 	if (!box->fresh)
 		review_before_run(box);
+	applier_start(&request.applier, box, &request.boot);
 
 	int status = run_in_box(box, &request.boot);
 
-	review_after_run(box);
+	status = applier_finish(&request.applier, box, status);
 	if (box->throwaway)
 		box_remove(box);
 	return status;

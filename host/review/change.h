@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "store/store.h"
+#include "store/batch.h"
 
 struct change {
 	struct change *parent;
@@ -70,7 +70,5 @@ bool stamp_outdated(const struct store_stamp *covers, const struct store_stamp *
 /* Whether a node has the owner and mode that the box would see on the host's file. */
 bool node_marks_match(const struct store_node *node, const struct stat *host);
 
-/* What a file is called on the host while it is being written. */
-#define TEMPORARY_NAME ".turret-apply.tmp"
 /* The permissions that leave a box. */
 #define APPLIED_BITS 01777

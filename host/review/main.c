@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/for_run.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
 
@@ -66,6 +67,9 @@ int main(int argc, char **argv)
 		{ "diff", diff_command },
 		{ "apply", apply_command },
 		{ "discard", discard_command },
+		{ FOR_RUN_APPLY, run_apply_command },
+		{ FOR_RUN_FOLLOW, run_follow_command },
+		{ FOR_RUN_CATCH_UP, run_catch_up_command },
 	};
 
 	signal(SIGXFSZ, SIG_IGN);

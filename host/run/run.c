@@ -20,6 +20,7 @@
 #include "host/run/diagnostics.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
+#include "host/run/watches.h"
 #include "host/terminal/relay.h"
 
 #define EXIT_NOT_EXECUTABLE 126
@@ -36,6 +37,8 @@ struct run {
 	bool sentry_spoke;
 	struct lane_cache lane;
 	char *rewriter;
+	const char *workspace;
+	struct watches watches;
 
 	bool over;
 	bool broke_protocol;
@@ -93,6 +96,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
+	close_fd(&boot->live_fd);
 }
 
 static void take_signal(struct run *run)
@@ -153,13 +157,29 @@ static bool take_message(struct run *run)
 	return true;
 }
 
+static void answer_watch(struct run *run, int folder_fd)
+{
+	int number = watches_add(&run->watches, run->workspace, folder_fd);
+
+	message_send(run->request_fd, (struct message){ MESSAGE_WATCHING, { number } },
+		     number ? run->watches.fd : -1);
+}
+
 static void answer_request(struct run *run)
 {
 	struct message request;
-	scoped_fd int unwanted = -1;
+	scoped_fd int sent_fd = -1;
 
-	if (!receive(run, run->request_fd, &request, &unwanted))
+	if (!receive(run, run->request_fd, &request, &sent_fd))
 		return;
+	if (request.type == MESSAGE_WATCH) {
+		answer_watch(run, sent_fd);
+		return;
+	}
+	if (request.type == MESSAGE_UNWATCH) {
+		watches_remove(&run->watches, request.value[0]);
+		return;
+	}
 	if (request.type != MESSAGE_OPEN_PROC) {
 		run->broke_protocol = run->over = true;
 		return;
@@ -262,7 +282,7 @@ static int conclude(const struct run *run, const char *command, int sentry_statu
 
 int run_in_box(const struct box *box, struct boot *boot)
 {
-	struct run run = { 0 };
+	struct run run = { .workspace = box->workspace };
 
 	start(&run, box, boot);
 	while (!run.over)
@@ -282,6 +302,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 	if (boot->lane)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);
+	watches_close(&run.watches);
 
 	int status = conclude(&run, boot->argv[0], sentry_status);
 

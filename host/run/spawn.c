@@ -100,17 +100,10 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 			 int diagnostics_fd)
 {
 	const int named[] = {
-		boot->channel_fd,
-		boot->reply_fd,
-		boot->stub_fd,
-		boot->store_fd,
-		boot->lock_fd,
-		boot->lane_cache_fd,
-		boot->stdio[0].fd,
-		boot->stdio[1].fd,
-		boot->stdio[2].fd,
-		boot->terminal.input_fd,
-		boot->terminal.output_fd,
+		boot->channel_fd,    boot->reply_fd,	      boot->stub_fd,
+		boot->store_fd,	     boot->lock_fd,	      boot->live_fd,
+		boot->lane_cache_fd, boot->stdio[0].fd,	      boot->stdio[1].fd,
+		boot->stdio[2].fd,   boot->terminal.input_fd, boot->terminal.output_fd,
 	};
 	char *const argv[] = { "turret-sentry", NULL };
 	char *const envp[] = { NULL };

@@ -1,0 +1,19 @@
+/* host/review/for_run.h - the jobs that `turret run` gives to turret-review. The box is locked, and
+ * a throwaway one has no name, so the words after the job's describe it. No promise to users. */
+#pragma once
+
+#define FOR_RUN_APPLY	 "run-apply"
+#define FOR_RUN_FOLLOW	 "run-follow"	/* serves the sentry's batches on standard input */
+#define FOR_RUN_CATCH_UP "run-catch-up" /* applies what those have left */
+
+enum for_run_word {
+	FOR_RUN_NAME,	 /* empty for a throwaway box */
+	FOR_RUN_IMPLIED, /* empty for false */
+	FOR_RUN_PATH,
+	FOR_RUN_WORKSPACE,
+	FOR_RUN_TRUSTED, /* the first of any number of absolute paths */
+};
+
+int run_apply_command(char **words);
+int run_follow_command(char **words);
+int run_catch_up_command(char **words);

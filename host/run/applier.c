@@ -1,0 +1,115 @@
+#include "host/run/applier.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "host/box/folders.h"
+#include "host/cli/report.h"
+#include "host/review/for_run.h"
+#include "host/review/hooks.h"
+#include "host/review/words.h"
+#include "host/run/spawn.h"
+
+void applier_check(struct applier *applier, const char *workspace)
+{
+	const struct box box = { .workspace = (char *)workspace };
+
+	if (!applier->on_success && !applier->live)
+		return;
+	if (!workspace)
+		die("%s needs a workspace; start in a project's folder or use --workspace DIR",
+		    applier->live ? "--live" : "--apply");
+	free(helper_require("turret-review"));
+	for (size_t i = 0; i < applier->trusted_count; i++) {
+		const char *word = applier->trusted[i];
+
+		applier->trusted[i] = word_to_path(&box, word);
+		if (!word[0] || !path_in_workspace(&box, applier->trusted[i]))
+			die("--trust '%s' is not a path in the workspace, %s", shown(word),
+			    shown(workspace));
+	}
+}
+
+/* `input` becomes the helper's standard input, unless it is -1. */
+static pid_t spawn(const struct applier *applier, const struct box *box, const char *job, int input)
+{
+	scoped_free char *helper = helper_require("turret-review");
+	scoped_free const char **argv =
+		alloc_zeroed((2 + FOR_RUN_TRUSTED + applier->trusted_count + 1) * sizeof(char *));
+	const char **words = argv + 2;
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
+
+	argv[0] = "turret";
+	argv[1] = job;
+	words[FOR_RUN_NAME] = box->name ?: "";
+	words[FOR_RUN_IMPLIED] = box->implied ? "implied" : "";
+	words[FOR_RUN_PATH] = box->path;
+	words[FOR_RUN_WORKSPACE] = box->workspace;
+	for (size_t i = 0; i < applier->trusted_count; i++)
+		words[FOR_RUN_TRUSTED + i] = applier->trusted[i];
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, box->fd, box->fd);
+	if (input >= 0)
+		posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+	/* Standard output is the command's alone. */
+	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+
+	int error = helper_spawn(&pid, helper, &actions, (char **)argv, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	if (error)
+		die("cannot start %s: %s", shown(helper), strerror(abs(error)));
+	return pid;
+}
+
+static int await(pid_t helper)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(helper, &status, 0)) < 0)
+		die("cannot wait for turret-review: %m");
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	notice("turret-review was killed by signal %d (%s)", WTERMSIG(status),
+	       strsignal(WTERMSIG(status)));
+	return EXIT_TURRET;
+}
+
+void applier_start(struct applier *applier, const struct box *box, struct boot *boot)
+{
+	int ends[2];
+
+	boot->live_fd = -1;
+	if (!applier->live)
+		return;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		die("cannot make a socket pair: %m");
+	applier->follower = spawn(applier, box, FOR_RUN_FOLLOW, ends[0]);
+	close(ends[0]);
+	boot->live_fd = ends[1];
+}
+
+int applier_finish(struct applier *applier, const struct box *box, int status)
+{
+	if (applier->live && await(applier->follower))
+		notice("the workspace stopped following the box; applying the rest now");
+	if (!applier->live && (!applier->on_success || status)) {
+		if (applier->on_success)
+			notice("nothing was applied, as the run ended with status %d", status);
+		review_after_run(box);
+		return status;
+	}
+
+	int applied =
+		await(spawn(applier, box, applier->live ? FOR_RUN_CATCH_UP : FOR_RUN_APPLY, -1));
+
+	/* This tells what goes with the box. */
+	if (box->throwaway)
+		review_after_run(box);
+	return status ?: applier->on_success || applied == EXIT_TURRET ? applied : 0;
+}

@@ -1,0 +1,20 @@
+/* host/run/applier.h - `run --apply` and `run --live`. turret-review does the work, as a child
+ * that shares the box's lock. */
+#pragma once
+
+#include "base/boot.h"
+#include "host/box/box.h"
+
+struct applier {
+	bool on_success, live;
+	const char **trusted; /* as typed, until applier_check() */
+	size_t trusted_count;
+	pid_t follower; /* applies the rounds of a live run */
+};
+
+/* Ends the program if the request cannot be met, before a command has run in vain. */
+void applier_check(struct applier *applier, const char *workspace);
+/* Before the run. Sets `boot->live_fd`. */
+void applier_start(struct applier *applier, const struct box *box, struct boot *boot);
+/* After the run, in place of review_after_run(). Takes the command's status and gives the run's. */
+int applier_finish(struct applier *applier, const struct box *box, int status);
