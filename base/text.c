@@ -47,8 +47,7 @@ void text_printf(struct text *text, const char *format, ...)
 	}
 }
 
-/* The length of the valid multi-byte UTF-8 sequence at `at`, or 0. */
-static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
+size_t utf8_decode(const uint8_t *at, size_t left, uint32_t *code)
 {
 	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
@@ -66,11 +65,11 @@ static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *code)
 	return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-static bool is_unseen(uint32_t code)
+bool character_unseen(uint32_t code)
 {
 	return code <= 0x9f || code == 0x61c || (code >= 0x200b && code <= 0x200f) ||
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069) ||
-	       code == 0xfeff;
+	       code == 0xfeff || (code >= 0xe0000 && code <= 0xe007f);
 }
 
 static void add_escape(struct text *text, uint8_t byte)
@@ -93,9 +92,9 @@ void text_add_visible(struct text *text, const void *bytes, size_t length)
 	text->bytes[text->length] = '\0';
 	for (size_t i = 0; i < length;) {
 		uint32_t code = 0;
-		size_t plain = decode_utf8(at + i, length - i, &code);
+		size_t plain = utf8_decode(at + i, length - i, &code);
 
-		if (is_unseen(code) || !plain)
+		if (character_unseen(code) || !plain)
 			plain = at[i] >= ' ' && at[i] < 0x7f && at[i] != '\\';
 		if (plain)
 			text_add(text, at + i, plain);
@@ -117,4 +116,37 @@ char *string_visible(const char *string)
 
 	text_add_visible(&text, string, strlen(string));
 	return text.bytes;
+}
+
+bool text_is_binary(const struct text *text)
+{
+	return memchr(text_string(text), 0, min(text->length, (size_t)8000));
+}
+
+static size_t count_unseen_up_to(const struct text *text, uint32_t highest)
+{
+	const uint8_t *start = (const uint8_t *)text_string(text);
+	size_t count = 0;
+
+	for (size_t i = 0; i < text->length; i++) {
+		uint32_t code = start[i];
+
+		if (code >= 0x80 && decode_utf8(start + i, text->length - i, &code))
+			count += code <= highest && is_unseen(code) && (i || code != 0xfeff);
+		else if (start[i] == '\r')
+			count += start[i + 1] != '\n';
+		else if (start[i] < ' ')
+			count += code != '\t' && code != '\n' && code != '\f';
+	}
+	return count;
+}
+
+size_t text_count_controls(const struct text *text)
+{
+	return count_unseen_up_to(text, 0x9f);
+}
+
+size_t text_count_unseen(const struct text *text)
+{
+	return count_unseen_up_to(text, UINT32_MAX);
 }

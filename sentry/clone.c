@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "sentry/audit.h"
 #include "sentry/run.h"
 
 #define CLONE_CLEAR_HANDLERS 0x100000000ULL /* CLONE_CLEAR_SIGHAND */
@@ -15,7 +16,8 @@ struct clone_progress {
 	struct clone_request request;
 	pid_t child;
 	int pidfd;
-	bool borrowed, reported;
+	bool borrowed, reported, tid_written;
+	pid_t under_tid;	/* what the parent's tid word held before */
 	struct guest_regs regs; /* the parent's */
 };
 
@@ -47,6 +49,19 @@ static struct process *make_process(struct task *t, const struct clone_request *
 	return p;
 }
 
+static struct task_settings inherit_settings(struct task_settings settings)
+{
+	if (!(settings.policy & SCHED_RESET_ON_FORK))
+		return settings;
+	settings.policy &= ~SCHED_RESET_ON_FORK;
+	if (settings.priority || settings.nice < 0)
+		settings.nice = 0;
+	if (settings.priority)
+		settings.policy = SCHED_OTHER;
+	settings.priority = 0;
+	return settings;
+}
+
 static struct task *make_task(struct task *t, const struct clone_request *request, pid_t tid)
 {
 	uint64_t flags = request->flags;
@@ -54,7 +69,7 @@ static struct task *make_task(struct task *t, const struct clone_request *reques
 		task_new(flags & CLONE_THREAD ? t->process : make_process(t, request, tid), tid);
 
 	memcpy(child->name, t->name, sizeof(child->name));
-	child->settings = t->settings;
+	child->settings = inherit_settings(t->settings);
 	child->creds = creds_get(t->creds);
 	child->files = flags & CLONE_FILES ? fd_table_get(t->files) : fd_table_copy(t->files);
 	child->fs = flags & CLONE_FS ? fs_context_get(t->fs) : fs_context_copy(t->fs);
@@ -77,6 +92,15 @@ static void put_tid(struct task *t, guest_addr address, pid_t tid)
 	int error = copy_to_guest(t, address, &tid, sizeof(tid));
 
 	(void)error;
+}
+
+/* A child in the same memory must find its id there as it starts. */
+static void put_tid_ahead(struct task *t, struct clone_progress *progress)
+{
+	guest_addr word = progress->request.parent_tid;
+
+	progress->tid_written = !copy_from_guest(t, &progress->under_tid, word, sizeof(pid_t));
+	put_tid(t, word, progress->child);
 }
 
 static void start_child(struct task *child, const struct clone_progress *progress)
@@ -111,6 +135,9 @@ static long undo(struct task *t, struct task *child, const struct clone_progress
 		task_discard(child);
 	if (progress->pidfd >= 0)
 		fd_close(t, progress->pidfd);
+	/* While the word holds an id, glibc takes the thread's stack to be in use. */
+	if (progress->tid_written)
+		put_tid(t, progress->request.parent_tid, progress->under_tid);
 	return error;
 }
 
@@ -182,10 +209,12 @@ long clone_begin(struct task *t, const struct clone_request *request)
 	int error = flags & CLONE_PIDFD ? install_pidfd(t, child, progress) : 0;
 
 	if (!error && (flags & CLONE_PARENT_SETTID) && (flags & CLONE_VM))
-		put_tid(t, request->parent_tid, tid);
+		put_tid_ahead(t, progress);
 	error = error ? error : give_context(t, child, progress);
 	if (error)
 		return undo(t, child, progress, error);
+	if (!(flags & CLONE_THREAD))
+		audit_fork(child->process);
 	start_child(child, progress);
 	return progress->borrowed ? wait_for_vfork_child(t) : task_await_stub(t);
 }

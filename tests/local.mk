@@ -6,7 +6,7 @@ EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
 test_unit_LDADD = $(START_GROUP) libgateway.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
 test_unit_LDADD += $(XXHASH_LIBS) $(SECCOMP_LIBS) $(ZYDIS_LIBS) $(GIT2_LIBS) $(CHECK_LIBS)
-test_unit_LDADD += $(GATEWAY_LIBS)
+test_unit_LDADD += $(GATEWAY_LIBS) $(JANSSON_LIBS)
 test_unit_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
 
 test_syscalls_CFLAGS = $(AM_CFLAGS) -pthread
@@ -33,6 +33,16 @@ $(JOB_OBJECT): $(JOB_FILES)
 EXTRA_DIST += $(JOB_FILES)
 test_e2e_SOURCES += tests/e2e/programs.c
 test_e2e_SOURCES += tests/e2e/programs_round_trip.c
+
+SECRETS_FILES =
+SECRETS_FILES += tests/e2e/secrets/clients.py
+SECRETS_FILES += tests/e2e/secrets/search.py
+SECRETS_FILES += tests/e2e/secrets/site.py
+SECRETS_OBJECT = tests/e2e/secrets.$(OBJEXT)
+$(SECRETS_OBJECT): $(SECRETS_FILES)
+EXTRA_DIST += $(SECRETS_FILES)
+test_e2e_SOURCES += tests/e2e/secrets.c
+test_unit_SOURCES += tests/unit/secret_filter.c
 
 test_unit_SOURCES += tests/unit/harness.c
 test_unit_SOURCES += tests/unit/git_identity.c
@@ -64,6 +74,7 @@ test_e2e_SOURCES += tests/e2e/terminal.c
 test_unit_SOURCES += tests/unit/changes.c
 test_unit_SOURCES += tests/unit/held_paths.c
 test_e2e_SOURCES += tests/e2e/apply.c tests/e2e/review.h
+test_e2e_SOURCES += tests/e2e/apply_random.c tests/e2e/holds.c tests/e2e/undo.c
 test_e2e_SOURCES += tests/e2e/diff.c
 test_e2e_SOURCES += tests/e2e/stale.c
 test_syscalls_SOURCES += tests/syscalls/descriptors.c
@@ -100,3 +111,20 @@ test_syscalls_SOURCES += tests/syscalls/frame.c
 test_syscalls_SOURCES += tests/syscalls/thread.c
 test_syscalls_SOURCES += tests/syscalls/mapping.c
 test_e2e_SOURCES += tests/e2e/walls.c
+test_e2e_SOURCES += tests/e2e/record.c tests/e2e/record_network.c tests/e2e/record_log.c
+test_e2e_SOURCES += tests/e2e/record.h
+test_unit_SOURCES += tests/unit/record.c
+test_unit_SOURCES += tests/unit/broker.c
+test_unit_SOURCES += tests/unit/name_check.c
+test_unit_SOURCES += tests/unit/network_rules.c
+test_unit_SOURCES += tests/unit/presets.c
+
+# fixture.c has these assembled in.
+GATEWAY_FILES = tests/e2e/gateway/client.py tests/e2e/gateway/servers.py
+GATEWAY_FIXTURE = tests/e2e/gateway/fixture.$(OBJEXT)
+$(GATEWAY_FIXTURE): $(GATEWAY_FILES)
+EXTRA_DIST += $(GATEWAY_FILES)
+test_e2e_SOURCES += tests/e2e/gateway/fixture.c tests/e2e/gateway/fixture.h
+test_e2e_SOURCES += tests/e2e/gateway.c
+test_e2e_SOURCES += tests/e2e/gateway_packages.c
+test_e2e_SOURCES += tests/e2e/gateway_streams.c
