@@ -15,6 +15,7 @@
 #include "base/message.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/repository.h"
 #include "host/review/write.h"
 
 #define MAX_REMEMBERED	   (1 << 20)
@@ -93,6 +94,13 @@ static void excuse_own_writes(const struct follower *follower, struct change *ro
 	}
 }
 
+/* They never reach the host. The apply at the end of the run drops them. */
+static void leave_out_git_caches(struct change *root)
+{
+	for (struct change *at = root; at; at = change_next(at, at->differs_below))
+		at->left_out |= at->differs && at->mode && repository_is_cache(at);
+}
+
 /* One file that cannot be written does not keep the others back. */
 static void write_all(struct changes *changes)
 {
@@ -169,6 +177,7 @@ static int apply_batch(struct follower *follower, const struct box *scratch,
 		return error;
 	excuse_own_writes(follower, changes.root);
 	apply_decide(&changes, follower->trusted);
+	leave_out_git_caches(changes.root);
 	write_all(&changes);
 	for (size_t i = 0; i < paths.count; i++) {
 		struct batch_result result = result_of(follower, &changes, paths.names[i]);
