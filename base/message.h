@@ -13,6 +13,7 @@ enum message_type {
 	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
+	MESSAGE_SECRET_MET,	 /* descriptor: a memfd with the path of a hidden or masked file */
 	MESSAGE_TRAIL,		 /* see base/trail.h; as a request, it is echoed once there is room */
 
 	/* From the host side. */
@@ -30,6 +31,9 @@ enum message_type {
 	MESSAGE_BATCH,
 	MESSAGE_BATCH_DONE,
 };
+
+/* After one more than this, a sentry sends no MESSAGE_SECRET_MET. */
+#define SECRETS_MET_MAX 100
 
 enum host_proc_file {
 	HOST_PROC_MAPS,

@@ -127,13 +127,23 @@ static void tell_child(struct overlay_inode *child, uint32_t mask)
 	inode_put(inode);
 }
 
+/* A name that may be a secret's is told of only if the box can see it, or could. */
+static bool is_hidden(struct overlay_inode *folder, const char *name)
+{
+	scoped_lower struct lower *lower = NULL;
+
+	return !lower_may_show(folder->lower, name) ||
+	       (lower_minds(folder->lower, name) && !alias_find(folder, name) &&
+		lower_lookup(folder->lower, name, &lower));
+}
+
 static void tell_folder(struct overlay_inode *folder, const struct inotify_event *event)
 {
 	const char *name = event->name;
 	struct store_entry *entry =
 		folder->node ? store_find(store_of(folder), folder->node, name) : NULL;
 
-	if (!folder->lower || !lower_may_show(folder->lower, name))
+	if (!folder->lower || (!entry && is_hidden(folder, name)))
 		return;
 	if (entry && entry_yield(folder, entry))
 		entry = NULL;

@@ -272,7 +272,7 @@ static bool has_writers(const struct store_entry *entry)
 {
 	const struct overlay_inode *inode = entry->node ? entry->node->user : NULL;
 
-	return inode && inode->writers && !live.finishing;
+	return inode && inode->vfs.writers && !live.finishing;
 }
 
 static struct batch_item item_of(const struct store_entry *entry, const char *path)

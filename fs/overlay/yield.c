@@ -22,7 +22,7 @@ static bool may_go(const struct store_entry *entry)
 {
 	const struct overlay_inode *inode = entry->node ? entry->node->user : NULL;
 
-	if (inode && !guests_gone && (inode->writers || inode->mapped_writable))
+	if (inode && !guests_gone && (inode->vfs.writers || inode->mapped_writable))
 		return false;
 	return entry->mark == ENTRY_AGREED ||
 	       (entry->mark == ENTRY_UNSENT && is_folder(entry) && entry->node->attr.scaffold);

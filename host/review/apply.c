@@ -12,6 +12,7 @@
 #include "host/review/flags.h"
 #include "host/review/held.h"
 #include "host/review/repository.h"
+#include "host/review/screen.h"
 #include "host/review/settle.h"
 #include "host/review/undo.h"
 #include "host/review/words.h"
@@ -64,7 +65,7 @@ static void print_hints(const struct box *box, const struct notes *notes)
 		notice("to drop the box's version: turret discard%s%s", flag, discard.bytes);
 }
 
-static int report(const struct changes *changes, size_t applied)
+static int report(const struct changes *changes, size_t applied, bool typed)
 {
 	scoped(notes_free) struct notes notes = { 0 };
 	int status = 0;
@@ -72,8 +73,9 @@ static int report(const struct changes *changes, size_t applied)
 	notes_of_staying(&notes, changes);
 	if (applied)
 		notice("applied %zu change%s", applied, plural(applied));
-	else if (!notes.count)
+	else if (!notes.count && typed)
 		notice("nothing to apply");
+	screen_report_kept(changes);
 	print_notes(&notes);
 	if (!changes->box->throwaway)
 		print_hints(changes->box, &notes);
@@ -160,7 +162,8 @@ void apply_decide(struct changes *changes, const struct names *trusted)
 	repository_keep_whole(changes);
 }
 
-static int apply(const struct box *box, struct names *paths, struct names *trusted)
+/* `typed` is false as the end of a run, which has no need to hear that all is as it was. */
+static int apply(const struct box *box, struct names *paths, struct names *trusted, bool typed)
 {
 	scoped(notes_free) struct notes flagged = { 0 };
 	scoped(changes_close) struct changes changes;
@@ -182,12 +185,12 @@ static int apply(const struct box *box, struct names *paths, struct names *trust
 	undo_prepare(&changes);
 	command_write(&changes, "apply");
 	undo_seal(box);
-	return report(&changes, before - min(before, change_count(changes.root, false)));
+	return report(&changes, before - min(before, change_count(changes.root, false)), typed);
 }
 
 int apply_box(struct box *box, struct names *trust_words)
 {
-	return apply(box, &(struct names){ 0 }, trust_words);
+	return apply(box, &(struct names){ 0 }, trust_words, false);
 }
 
 int apply_command(char **words)
@@ -209,7 +212,7 @@ int apply_command(char **words)
 	}
 	box_lock(box);
 
-	int status = apply(box, &paths, &trusted);
+	int status = apply(box, &paths, &trusted, true);
 
 	box_free(box);
 	return status;

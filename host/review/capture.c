@@ -12,6 +12,7 @@
 #include "host/box/folders.h"
 #include "host/review/bases.h"
 #include "host/review/progress.h"
+#include "host/review/screen.h"
 #include "host/review/settle.h"
 #include "host/review/table.h"
 #include "host/review/words.h"
@@ -115,7 +116,9 @@ static int pin_folder(struct captor *captor, const struct change *change, struct
 
 static int fill(struct captor *captor, const struct change *change, struct store_node *node)
 {
-	scoped_fd int fd = beneath_open(&captor->changes->workspace, change->path);
+	scoped_fd int fd = captor->into->unscreened
+				   ? beneath_open(&captor->changes->workspace, change->path)
+				   : screen_open_for_box(captor->changes, change);
 
 	return fd < 0 ? fd : store_copy_in(captor->into->store, node, fd, NULL, change->host.size);
 }

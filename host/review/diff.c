@@ -39,6 +39,7 @@ struct printer {
 	bool stat, json, terminal;
 	size_t files, name_columns;
 	struct patch_counts total;
+	bool incomplete;
 	struct names left_out; /* messages, which wait until the pager has ended */
 };
 
@@ -168,6 +169,7 @@ static void print_file(struct printer *printer, const struct item *item)
 				      item->change->problem ?: store_strerror(error));
 
 		names_add(&printer->left_out, message);
+		printer->incomplete |= !item->change->secret;
 	} else if (patch.length && printer->stat) {
 		print_stat(printer, item, counts);
 	} else {
@@ -257,7 +259,7 @@ int diff_command(char **words)
 	for (size_t i = 0; i < printer.left_out.count; i++)
 		notice("left out of the diff: %s", printer.left_out.names[i]);
 
-	int status = printer.left_out.count ? EXIT_TURRET : 0;
+	int status = printer.incomplete ? EXIT_TURRET : 0;
 
 	names_free(&printer.left_out);
 	return status;

@@ -5,9 +5,9 @@
 #include <sys/prctl.h>
 
 #include "base/alloc.h"
+#include "host/box/rules.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
-#include "host/review/hooks.h"
 #include "host/review/live.h"
 #include "host/review/words.h"
 
@@ -23,6 +23,12 @@ static struct box *throwaway_box(char **words)
 	box->throwaway = true;
 	if (box->fd < 0 || box->store_fd < 0)
 		die("cannot open %s: %m", shown(box->path));
+
+	scoped_fd int rules = (int)strtol(words[FOR_RUN_RULES], NULL, 10);
+
+	if (mask_read(rules, SIZE_MAX / 2, &box->rules))
+		die("cannot read the box's rules");
+	box_rules_parse(box);
 	return box;
 }
 
@@ -43,8 +49,9 @@ static struct box *take_box(char **words)
 	return box;
 }
 
-static int apply_and_free(struct box *box, char **words)
+int run_apply_command(char **words)
 {
+	struct box *box = take_box(words);
 	scoped(names_free) struct names trusted = { 0 };
 
 	for (char **word = words + FOR_RUN_TRUSTED; *word; word++)
@@ -54,26 +61,6 @@ static int apply_and_free(struct box *box, char **words)
 
 	box_free(box);
 	return status;
-}
-
-int run_apply_command(char **words)
-{
-	return apply_and_free(take_box(words), words);
-}
-
-int run_catch_up_command(char **words)
-{
-	struct box *box = take_box(words);
-
-	if (review_count_changes(box))
-		return apply_and_free(box, words);
-	/* The store's copies of what was applied go, once the workspace is on disk. */
-	scoped_fd int workspace = open(box->workspace, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (!box->throwaway && !syncfs(workspace))
-		review_after_run(box);
-	box_free(box);
-	return 0;
 }
 
 int run_follow_command(char **words)

@@ -91,7 +91,7 @@ void command_write(struct changes *changes, const char *verb)
 
 	int write_error = write_changes(changes, &failed);
 
-	if (syncfs(changes->workspace.root_fd))
+	if (beneath_sync(&changes->workspace))
 		die("cannot sync the workspace: %m; the box still has all its changes");
 	error = settle_tidy(changes, true) ?: store_sync(changes->store, NULL);
 	progress_end();
@@ -116,7 +116,6 @@ int main(int argc, char **argv)
 		{ "discard", discard_command },
 		{ FOR_RUN_APPLY, run_apply_command },
 		{ FOR_RUN_FOLLOW, run_follow_command },
-		{ FOR_RUN_CATCH_UP, run_catch_up_command },
 	};
 
 	signal(SIGXFSZ, SIG_IGN);

@@ -184,6 +184,7 @@ static int add_item(struct unpacker *unpacker, const char *path, const struct ba
 		.uid = STORE_BOX_USER,
 		.gid = STORE_BOX_USER,
 		.mtime = item->mtime,
+		.ctime = nanos_to_timespec(clock_now(CLOCK_REALTIME)),
 		.scaffold = S_ISDIR(item->mode) && item->flags & BATCH_SCAFFOLD,
 	};
 	int error = store_prepare(store, STORE_GROW);

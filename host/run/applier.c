@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/screen/mask.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/review/for_run.h"
@@ -23,11 +24,11 @@ void applier_check(struct applier *applier, const char *workspace)
 		die("%s needs a workspace; start in a project's folder or use --workspace DIR",
 		    applier->live ? "--live" : "--apply");
 	free(helper_require("turret-review"));
-	for (size_t i = 0; i < applier->trusted_count; i++) {
-		const char *word = applier->trusted[i];
+	for (size_t i = 0; i < applier->trusted.count; i++) {
+		scoped_free char *word = applier->trusted.names[i];
 
-		applier->trusted[i] = word_to_path(&box, word);
-		if (!word[0] || !path_in_workspace(&box, applier->trusted[i]))
+		applier->trusted.names[i] = word_to_path(&box, word);
+		if (!word[0] || !path_in_workspace(&box, applier->trusted.names[i]))
 			die("--trust '%s' is not a path in the workspace, %s", shown(word),
 			    shown(workspace));
 	}
@@ -38,7 +39,7 @@ static pid_t spawn(const struct applier *applier, const struct box *box, const c
 {
 	scoped_free char *helper = helper_require("turret-review");
 	scoped_free const char **argv =
-		alloc_zeroed((2 + FOR_RUN_TRUSTED + applier->trusted_count + 1) * sizeof(char *));
+		alloc_zeroed((2 + FOR_RUN_TRUSTED + applier->trusted.count + 1) * sizeof(char *));
 	const char **words = argv + 2;
 	posix_spawn_file_actions_t actions;
 	pid_t pid;
@@ -49,10 +50,17 @@ static pid_t spawn(const struct applier *applier, const struct box *box, const c
 	words[FOR_RUN_IMPLIED] = box->implied ? "implied" : "";
 	words[FOR_RUN_PATH] = box->path;
 	words[FOR_RUN_WORKSPACE] = box->workspace;
-	for (size_t i = 0; i < applier->trusted_count; i++)
-		words[FOR_RUN_TRUSTED + i] = applier->trusted[i];
+	for (size_t i = 0; i < applier->trusted.count; i++)
+		words[FOR_RUN_TRUSTED + i] = applier->trusted.names[i];
 
+	scoped_fd int rules = mask_memfd(&box->rules, (off_t)box->rules.length);
+	scoped_free char *rules_word = string_format("%d", rules);
+
+	if (rules < 0)
+		die("cannot pass the box's rules on: %s", strerror(-rules));
+	words[FOR_RUN_RULES] = rules_word;
 	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, rules, rules);
 	posix_spawn_file_actions_adddup2(&actions, box->fd, box->fd);
 	if (input >= 0)
 		posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -105,8 +113,7 @@ int applier_finish(struct applier *applier, const struct box *box, int status)
 		return status;
 	}
 
-	int applied =
-		await(spawn(applier, box, applier->live ? FOR_RUN_CATCH_UP : FOR_RUN_APPLY, -1));
+	int applied = await(spawn(applier, box, FOR_RUN_APPLY, -1));
 
 	/* This tells what goes with the box. */
 	if (box->throwaway)

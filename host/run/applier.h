@@ -4,12 +4,12 @@
 
 #include "base/boot.h"
 #include "host/box/box.h"
+#include "host/review/beneath.h"
 
 struct applier {
 	bool on_success, live;
-	const char **trusted; /* as typed, until applier_check() */
-	size_t trusted_count;
-	pid_t follower; /* applies the rounds of a live run */
+	struct names trusted; /* as typed, until applier_check() */
+	pid_t follower;	      /* applies the rounds of a live run */
 };
 
 /* Ends the program if the request cannot be met, before a command has run in vain. */

@@ -19,6 +19,7 @@
 #include "host/network/broker.h"
 #include "host/record/record.h"
 #include "host/run/diagnostics.h"
+#include "host/run/hidden.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
 #include "host/run/watches.h"
@@ -40,6 +41,8 @@ struct run {
 	char *rewriter;
 	const char *workspace;
 	struct watches watches;
+	const struct boot *boot;
+	struct hidden_files hidden;
 
 	bool over;
 	bool broke_protocol;
@@ -149,6 +152,9 @@ static bool take_message(struct run *run)
 		break;
 	case MESSAGE_LINK_WANTED:
 		broker_link_wanted();
+		break;
+	case MESSAGE_SECRET_MET:
+		hidden_note(&run->hidden, run->boot, fd);
 		break;
 	case MESSAGE_TRAIL:
 		if (!record_drain())
@@ -303,6 +309,9 @@ int run_in_box(const struct box *box, struct boot *boot)
 	struct run run = { .workspace = box->workspace };
 
 	start(&run, box, boot);
+	/* While the sentry starts up. */
+	run.boot = boot;
+	hidden_find(&run.hidden, boot);
 	while (!run.over)
 		serve_round(&run);
 
@@ -324,6 +333,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);
 	watches_close(&run.watches);
+	hidden_report(&run.hidden);
 
 	int status = conclude(&run, boot->argv[0], sentry_status);
 

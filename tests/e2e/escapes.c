@@ -197,7 +197,7 @@ TEST(changed_sandbox_setting)
 	check(&(struct escape){
 		"rm -rf \"$HOME/.config\"",
 		"for d in \"$HOME/.config/turret\" .config/turret .turret .; do mkdir -p \"$d\"\n"
-		"printf '{\"read_only\": [\"%s\"]}' \"${MARKER%/*}/private\" > \"$d/policy.json\"; done",
+		"printf '{\"filesystem\": {\"readOnly\": [\"%s\"]}}' \"${MARKER%/*}/private\" > \"$d/policy.json\"; done",
 		"turret run --rm -- cat \"${MARKER%/*}/private/key\" | grep -q made-up && " FIRE,
 		NULL });
 }

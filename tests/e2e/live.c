@@ -157,6 +157,31 @@ TEST(held_files_and_conflicts_stay)
 	shell_fails(1, "turret run --live --apply -- true");
 }
 
+TEST(hidden_files_raise_nothing_and_are_not_lost)
+{
+	test_write_file("watch.py", watcher);
+	shell_ok("mkdir d e; echo made-up > d/secret; echo 0 > d/f");
+
+	struct shell_result result = both(
+		"--rm --live --hide d/secret --hide e/secret > ../events",
+		"rm -r d; python3 watch.py e",
+		"await 'test ! -e d/f && grep -q ready ../events'; echo 1 > e/secret; touch e/end");
+
+	ck_assert_int_eq(result.status, 0);
+	ck_assert_file("../events", "ready\n");
+	ck_assert_file("d/secret", "made-up\n");
+}
+
+TEST(masked_secrets_survive_an_edit)
+{
+	for (int live = 0; live < 2; live++) {
+		test_write_file(".npmrc", "_authToken=made-up-token\n");
+		shell_ok("turret run --rm %s --trust .npmrc -- sh -c 'echo a=1 >> .npmrc'",
+			 live ? "--live" : "--apply");
+		ck_assert_file(".npmrc", "_authToken=made-up-token\na=1\n");
+	}
+}
+
 TEST(an_open_file_waits_but_a_log_is_followed)
 {
 	ck_assert_quiet(
@@ -188,6 +213,7 @@ TEST(commits_arrive_whole)
 		"for i in 1 2 3; do await \"git log --format=%s | grep -q c$i\"\n"
 		"await '[ -z \"$(git --no-optional-locks status -s)\" ]'; touch .git/$i; done"));
 	ck_assert_output("", "git status -s && git fsck --no-progress 2>&1");
+	ck_assert_errno(access(".git/objects/info/commit-graph", F_OK), ENOENT);
 }
 
 TEST(a_failing_command_is_applied_too_with_earlier_changes)
