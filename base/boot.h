@@ -70,6 +70,7 @@ struct boot {
 	int stub_fd;	   /* turret-stub, open for reading */
 	int store_fd;	   /* the store's folder */
 	int lock_fd;	   /* keeps the box busy for as long as the sentry lives */
+	int live_fd;	   /* with --live, a pair like the channel; see store/batch.h */
 	int lane_cache_fd; /* the folder of rewritten text */
 	int trail_fd;	   /* a memfd for base/trail.h */
 	bool lane, strace;

@@ -33,6 +33,7 @@ struct lower_layer {
 	struct timespec started;
 	uid_t workspace_uid;
 	gid_t workspace_gid;
+	nanos expired; /* no answer from before this is reused */
 };
 
 struct lower {
@@ -82,6 +83,8 @@ static inline void lower_put_scoped(struct lower **lower)
 }
 #define scoped_lower scoped(lower_put_scoped)
 
+/* False where the view has an entry of its own for the name, or never shows it. */
+bool lower_may_show(struct lower *folder, const char *name);
 bool lower_fresh(const struct lower *lower);
 void lower_refresh(struct lower *lower);
 /* The same at once, through an open descriptor. */

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/for_run.h"
 #include "host/review/progress.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
@@ -114,6 +115,8 @@ int main(int argc, char **argv)
 		{ "apply", apply_command },
 		{ "undo", undo_command },
 		{ "discard", discard_command },
+		{ FOR_RUN_APPLY, run_apply_command },
+		{ FOR_RUN_FOLLOW, run_follow_command },
 	};
 
 	signal(SIGXFSZ, SIG_IGN);

@@ -22,6 +22,7 @@
 #include "host/run/hidden.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
+#include "host/run/watches.h"
 #include "host/terminal/relay.h"
 
 #define EXIT_NOT_EXECUTABLE 126
@@ -38,6 +39,8 @@ struct run {
 	bool sentry_spoke;
 	struct lane_cache lane;
 	char *rewriter;
+	const char *workspace;
+	struct watches watches;
 	const struct boot *boot;
 	struct hidden_files hidden;
 
@@ -98,6 +101,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
+	close_fd(&boot->live_fd);
 	record_start(box, boot);
 }
 
@@ -166,13 +170,29 @@ static bool take_message(struct run *run)
 	return true;
 }
 
+static void answer_watch(struct run *run, int folder_fd)
+{
+	int number = watches_add(&run->watches, run->workspace, folder_fd);
+
+	message_send(run->request_fd, (struct message){ MESSAGE_WATCHING, { number } },
+		     number ? run->watches.fd : -1);
+}
+
 static void answer_request(struct run *run)
 {
 	struct message request;
-	scoped_fd int unwanted = -1;
+	scoped_fd int sent_fd = -1;
 
-	if (!receive(run, run->request_fd, &request, &unwanted))
+	if (!receive(run, run->request_fd, &request, &sent_fd))
 		return;
+	if (request.type == MESSAGE_WATCH) {
+		answer_watch(run, sent_fd);
+		return;
+	}
+	if (request.type == MESSAGE_UNWATCH) {
+		watches_remove(&run->watches, request.value[0]);
+		return;
+	}
 	if (request.type == MESSAGE_TRAIL && record_drain()) {
 		message_send(run->request_fd, request, -1);
 		return;
@@ -286,7 +306,7 @@ static const char *failure_of(const struct run *run)
 
 int run_in_box(const struct box *box, struct boot *boot)
 {
-	struct run run = { 0 };
+	struct run run = { .workspace = box->workspace };
 
 	start(&run, box, boot);
 	/* While the sentry starts up. */
@@ -312,6 +332,7 @@ int run_in_box(const struct box *box, struct boot *boot)
 	if (boot->lane)
 		lane_cache_close(&run.lane, run.rewriter);
 	free(run.rewriter);
+	watches_close(&run.watches);
 	hidden_report(&run.hidden);
 
 	int status = conclude(&run, boot->argv[0], sentry_status);

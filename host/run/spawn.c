@@ -105,6 +105,7 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 		boot->stub_fd,
 		boot->store_fd,
 		boot->lock_fd,
+		boot->live_fd,
 		boot->lane_cache_fd,
 		boot->trail_fd,
 		boot->stdio[0].fd,
