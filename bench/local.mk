@@ -3,4 +3,4 @@ benchmark_LDADD = -lm -lpthread
 benchmark_SOURCES = bench/main.c
 benchmark_SOURCES += bench/jobs.c bench/jobs.h
 benchmark_SOURCES += bench/server.c bench/server.h
-EXTRA_DIST += bench/prepare bench/run
+EXTRA_DIST += bench/prepare bench/review bench/run
