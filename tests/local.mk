@@ -4,7 +4,7 @@ HARNESS = tests/harness/test.c tests/harness/test.h tests/harness/runner.c
 EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
-test_unit_LDADD = $(START_GROUP) libgateway.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
+test_unit_LDADD = $(START_GROUP) libgateway.a libreview.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
 test_unit_LDADD += $(XXHASH_LIBS) $(SECCOMP_LIBS) $(ZYDIS_LIBS) $(GIT2_LIBS) $(CHECK_LIBS)
 test_unit_LDADD += $(GATEWAY_LIBS) $(JANSSON_LIBS)
 test_unit_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
