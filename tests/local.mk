@@ -13,7 +13,12 @@ test_syscalls_CFLAGS = $(AM_CFLAGS) -pthread
 test_syscalls_LDADD = $(CHECK_LIBS)
 test_syscalls_SOURCES = $(HARNESS)
 
+check_PROGRAMS += test-without
+test_without_SOURCES = tests/harness/without.c
+test_without_LDADD = $(SECCOMP_LIBS)
+
 test_e2e_LDADD = $(CHECK_LIBS)
+EXTRA_test_e2e_DEPENDENCIES = test-without$(EXEEXT)
 test_e2e_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
 
 # programs.c has these assembled in, which the compiler's dependency files do not record.
