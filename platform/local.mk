@@ -29,7 +29,8 @@ libplatform_a_SOURCES += platform/seccomp/listener.c
 libplatform_a_SOURCES += platform/seccomp/launch.c
 
 noinst_PROGRAMS += make-filters
-make_filters_SOURCES = platform/seccomp/filters.c
+make_filters_SOURCES = platform/seccomp/make_filters.c platform/seccomp/rules.h
+make_filters_SOURCES += platform/seccomp/filters.c
 make_filters_CFLAGS = $(CHECKED_CFLAGS)
 make_filters_LDADD = $(SECCOMP_LIBS)
 BUILT_SOURCES += platform/seccomp/filters.h

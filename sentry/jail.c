@@ -2,6 +2,7 @@
 #include "sentry/jail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,4 +47,13 @@ void jail_confine_calls(void)
 
 	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program))
 		die("cannot jail the sentry with seccomp: %s", strerror(errno));
+}
+
+/* glibc 2.39 went back to the call of this name, and the filter has only the other. */
+int fstat(int fd, struct stat *status)
+{
+	if (fd >= 0)
+		return fstatat(fd, "", status, AT_EMPTY_PATH);
+	errno = EBADF;
+	return -1;
 }

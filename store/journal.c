@@ -1,8 +1,8 @@
 /* store/journal.c - writing the journal: room for changes, frames, compaction and fsync.
  * From its first change until it is closed, the journal is longer than its frames. That is how the
  * next reader knows of a crash.
- * Host syscalls: openat, close, pread64, pwrite64, fallocate, ftruncate, fsync, fdatasync,
- * renameat, unlinkat. */
+ * Host syscalls: openat, close, pread64, pwrite64, fallocate, ftruncate, fsync, renameat,
+ * unlinkat. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -223,7 +223,7 @@ static int replace_journal(struct store *store)
 
 	if (err)
 		return err;
-	if (ftruncate(fd, (off_t)end + 1) || (store->durable && fdatasync(fd)) ||
+	if (ftruncate(fd, (off_t)end + 1) || (store->durable && fsync(fd)) ||
 	    renameat(store->folder_fd, JOURNAL_NEW_NAME, store->folder_fd, JOURNAL_NAME))
 		return -errno;
 
@@ -358,13 +358,13 @@ int journal_finish(struct store *store)
 
 /* Durability */
 
-static int wait_for(struct store *store, int (*sync)(int fd), int fd)
+static int wait_for_disk(struct store *store, int fd)
 {
 	store->syncing++;
 	if (store->options.wait_begin)
 		store->options.wait_begin();
 
-	int err = sync(fd) ? -errno : 0;
+	int err = fsync(fd) ? -errno : 0;
 
 	if (store->options.wait_end)
 		store->options.wait_end();
@@ -380,17 +380,16 @@ static int sync_own_file(struct store *store, struct store_node *node)
 		return fd;
 	node->write_fd.pins++;
 
-	int err = wait_for(store, fdatasync, fd);
+	int err = wait_for_disk(store, fd);
 
 	node->write_fd.pins--;
 	return err;
 }
 
 /* Others may add changes, or sync them, during the wait. */
-static int catch_up(struct store *store, uint64_t changes, uint64_t *synced, int (*sync)(int fd),
-		    int fd)
+static int catch_up(struct store *store, uint64_t changes, uint64_t *synced, int fd)
 {
-	int err = changes > *synced ? wait_for(store, sync, fd) : 0;
+	int err = changes > *synced ? wait_for_disk(store, fd) : 0;
 
 	if (!err)
 		*synced = max(*synced, changes);
@@ -417,10 +416,10 @@ int store_sync(struct store *store, struct store_node *node)
 	if (!err && store->essential)
 		err = store_flush(store);
 	if (!err)
-		err = catch_up(store, store->folder_changes, &store->folder_synced, fsync,
+		err = catch_up(store, store->folder_changes, &store->folder_synced,
 			       store->folder_fd);
 	if (!err)
-		err = catch_up(store, store->journal_changes, &store->journal_synced, fdatasync,
+		err = catch_up(store, store->journal_changes, &store->journal_synced,
 			       store->journal_fd);
 	return err;
 }

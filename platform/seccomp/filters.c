@@ -1,182 +1,188 @@
 /* platform/seccomp/filters.c - every host call that a guest or the sentry may make, and why.
- * This runs at build time, and prints the three filters as filters.h. What no rule names is denied:
- * a guest's call then traps to the stub, and the sentry's fails. */
+ * make-filters compiles these tables at build time. What no rule names is denied: a guest's call
+ * then traps to the stub, and the sentry's fails. */
 #include <asm/prctl.h>
 #include <errno.h>
-#include <linux/filter.h>
+#include <fcntl.h>
 #include <linux/futex.h>
-#include <seccomp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "platform/seccomp/clone_flags.h"
 #include "platform/seccomp/notify.h"
+#include "platform/seccomp/rules.h"
 #include "platform/stub/slot.h"
 
-struct rule {
-	int number;
-	struct scmp_arg_cmp tests[3]; /* all must hold */
-};
-
 /* clang-format off */
-#define ANY(name)		{ __NR_##name, { { 0 } } }
-#define IF(name, ...)		{ __NR_##name, { __VA_ARGS__ } }
-#define IS(arg, value)		{ arg, SCMP_CMP_EQ, value, 0 }
-#define BITS(arg, mask, value)	{ arg, SCMP_CMP_MASKED_EQ, mask, value }
-#define INT_IS(arg, value)	BITS(arg, 0xffffffff, value)
+#define ANY(call, why)		{ .number = __NR_##call, .name = #call, .reason = why }
+#define IF(call, why, ...)	{ __NR_##call, #call, why, { __VA_ARGS__ } }
+
+#define INT_BITS		0xffffffffUL
+#define BITS(arg, mask, value, text) { { arg, SCMP_CMP_MASKED_EQ, mask, value }, "arg" #arg text }
+#define IS(arg, value)		{ { arg, SCMP_CMP_EQ, value, 0 }, "arg" #arg " is " #value }
+#define INT_IS(arg, value)	BITS(arg, INT_BITS, value, " is " #value)
+#define LACKS(arg, flags)	BITS(arg, flags, 0, " lacks " #flags)
 #define MARKED			IS(5, STUB_MARK)
 
+/* Each range is an aligned power of two. */
+#define ADVICE(first, last)	BITS(2, INT_BITS & ~((first) ^ (last)), first, \
+				     " is " #first " to " #last)
+#define FUTEX_OPS(first, last)	BITS(1, INT_BITS & FUTEX_CMD_MASK & ~((first) ^ (last)), first, \
+				     " is " #first " or " #last)
+#define FUTEX_IS(op)		BITS(1, INT_BITS & FUTEX_CMD_MASK, op, " is " #op)
+
 #define ODD_MAPPINGS		(MAP_HUGETLB | MAP_LOCKED | MAP_SYNC)
-#define FUTEX_OPS(mask, ops)	BITS(1, 0xffffffff & FUTEX_CMD_MASK & ~(mask), ops)
-#define ADVICE(mask, advice)	BITS(2, 0xffffffff & ~(mask), advice)
+#define PLAIN_MAPPING		LACKS(3, MAP_HUGETLB | MAP_LOCKED | MAP_SYNC)
+
+/* For guests and the sentry alike. The host pages, so a fault or a fork costs what it does
+ * natively. Priority inheritance is left out: its futex words hold host thread ids. */
+static const struct rule common_rules[] = {
+	ANY(munmap, "frees memory"),
+	ANY(mremap, "grows and moves memory"),
+	IF(madvise, "hints on access", ADVICE(MADV_NORMAL, MADV_WILLNEED)),
+	IF(madvise, "gives pages back", INT_IS(2, MADV_DONTNEED)),
+	IF(madvise, "gives pages back, or keeps them from a child", ADVICE(MADV_FREE, MADV_DOFORK)),
+	IF(madvise, "chooses the page size", ADVICE(MADV_HUGEPAGE, MADV_NOHUGEPAGE)),
+	IF(madvise, "keeps pages from a dump or a child", ADVICE(MADV_DONTDUMP, MADV_KEEPONFORK)),
+	IF(madvise, "faults pages in", ADVICE(MADV_POPULATE_READ, MADV_POPULATE_WRITE)),
+
+	IF(futex, "waits and wakes", FUTEX_OPS(FUTEX_WAIT, FUTEX_WAKE)),
+	IF(futex, "moves waiters", FUTEX_IS(FUTEX_REQUEUE)),
+	IF(futex, "moves or wakes waiters", FUTEX_OPS(FUTEX_CMP_REQUEUE, FUTEX_WAKE_OP)),
+	IF(futex, "waits until a time", FUTEX_IS(FUTEX_WAIT_BITSET)),
+	IF(futex, "wakes some waiters", FUTEX_IS(FUTEX_WAKE_BITSET)),
+	ANY(sched_yield, "lets the other side of a slot run"),
+	ANY(restart_syscall, "takes a timed wait up again"),
+};
 
 static const struct rule guest_rules[] = {
-	/* Memory: the host pages, so a fault or a fork costs what it does natively. */
-	IF(mmap, BITS(3, MAP_ANONYMOUS | ODD_MAPPINGS, MAP_ANONYMOUS)),
-	ANY(munmap),
-	IF(mprotect, BITS(2, PROT_GROWSDOWN, 0)),	/* the host takes no stack for one that grows */
-	ANY(mremap),
-	IF(madvise, ADVICE(3, MADV_NORMAL)),		/* to WILLNEED */
-	IF(madvise, ADVICE(0, MADV_DONTNEED)),
-	IF(madvise, ADVICE(3, MADV_FREE)),		/* to DOFORK */
-	IF(madvise, ADVICE(1, MADV_HUGEPAGE)),		/* and NOHUGEPAGE */
-	IF(madvise, ADVICE(3, MADV_DONTDUMP)),		/* to KEEPONFORK */
-	IF(madvise, ADVICE(1, MADV_POPULATE_READ)),	/* and POPULATE_WRITE */
-
-	/* Waiting. Priority inheritance is left out: its words hold host thread ids. */
-	IF(futex, FUTEX_OPS(1, FUTEX_WAIT)),		/* and WAKE */
-	IF(futex, FUTEX_OPS(0, FUTEX_REQUEUE)),
-	IF(futex, FUTEX_OPS(1, FUTEX_CMP_REQUEUE)),	/* and WAKE_OP */
-	IF(futex, FUTEX_OPS(0, FUTEX_WAIT_BITSET)),
-	IF(futex, FUTEX_OPS(0, FUTEX_WAKE_BITSET)),
-	ANY(sched_yield),
-	ANY(restart_syscall),				/* a timed wait, after a kick */
-
-	/* The host shows a thread's processor time to its own process alone. */
-	IF(clock_gettime, INT_IS(0, CLOCK_THREAD_CPUTIME_ID)),
+	IF(mmap, "anonymous memory",
+	   BITS(3, MAP_ANONYMOUS | ODD_MAPPINGS, MAP_ANONYMOUS,
+		" has MAP_ANONYMOUS and lacks MAP_HUGETLB | MAP_LOCKED | MAP_SYNC")),
+	/* The host takes no stack for one that grows. */
+	IF(mprotect, "guard pages and generated code", LACKS(2, PROT_GROWSDOWN)),
+	IF(clock_gettime, "a thread's processor time, which the host shows to its own process alone",
+	   INT_IS(0, CLOCK_THREAD_CPUTIME_ID)),
 
 	/* The stub's own. The only descriptors in reach are those that the sentry has lent. */
-	IF(mmap, BITS(3, ODD_MAPPINGS, 0), BITS(4, ~0xffffffffUL, STUB_MARK & ~0xffffffffUL)),
-	IF(mprotect, MARKED),
-	IF(close, MARKED),				/* a lent descriptor; the doorbell */
-	IF(clone, IS(0, HOST_CLONE_FORK), MARKED),	/* each needs the sentry's consent */
-	IF(clone, IS(0, HOST_CLONE_SHARED), MARKED),
-	IF(clone, IS(0, HOST_CLONE_THREAD), MARKED),
-	IF(exit, MARKED),				/* one thread */
-	IF(rt_sigreturn, MARKED),			/* from a kick or a fault in the stub */
-	IF(sigaltstack, MARKED),			/* a new thread's stub stack */
-	IF(arch_prctl, IS(0, ARCH_SET_FS), MARKED),	/* the guest's thread pointer */
-	IF(arch_prctl, IS(0, ARCH_SET_GS), MARKED),	/* the stub's */
-	IF(prctl, IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL), MARKED), /* to die with the sentry */
+	IF(mmap, "the stub maps a lent file", PLAIN_MAPPING,
+	   BITS(4, ~INT_BITS, STUB_MARK & ~INT_BITS, " has STUB_MARK's upper half")),
+	IF(mprotect, "the stub protects a stack or rewritten text", MARKED),
+	IF(close, "the stub closes a lent file, or rings the doorbell", MARKED),
+	IF(clone, "a fork that the sentry has ordered", IS(0, HOST_CLONE_FORK), MARKED),
+	IF(clone, "a process in the same memory that the sentry has ordered",
+	   IS(0, HOST_CLONE_SHARED), MARKED),
+	IF(clone, "a thread that the sentry has ordered", IS(0, HOST_CLONE_THREAD), MARKED),
+	IF(exit, "the stub ends one thread", MARKED),
+	IF(rt_sigreturn, "the stub returns from a kick or a fault of its own", MARKED),
+	IF(sigaltstack, "a new thread's stack in the stub", MARKED),
+	IF(arch_prctl, "the guest's thread pointer", IS(0, ARCH_SET_FS), MARKED),
+	IF(arch_prctl, "the stub's thread pointer", IS(0, ARCH_SET_GS), MARKED),
+	IF(prctl, "to die with the sentry", IS(0, PR_SET_PDEATHSIG), IS(1, SIGKILL), MARKED),
 };
 
 /* Of the calls above, these reach the sentry first. */
 static const struct rule notify_rules[] = {
-	ANY(clone),
-	IF(close, INT_IS(0, DOORBELL_FD)),
+	ANY(clone, "needs the sentry's consent"),
+	IF(close, "the doorbell", INT_IS(0, DOORBELL_FD)),
 };
 
 #define PTHREAD_CLONE (HOST_CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | \
 		       CLONE_CHILD_CLEARTID)
+#define NO_SET_ID     LACKS(3, S_ISUID | S_ISGID)
 
 /* Landlock bounds the paths. It does not cover chmod, chown, utime or extended attributes, so none
- * of those is here; nor is anything that makes a socket or a process. */
+ * of those is here; nor is anything that makes a socket or a process. It also lets an open through
+ * that is neither for reading nor for writing, and before Linux 6.2 one with O_TRUNC. */
 static const struct rule sentry_rules[] = {
-	/* Lower files and the store */
-	ANY(openat), ANY(close), ANY(read), ANY(write), ANY(pread64), ANY(pwrite64), ANY(lseek),
-	ANY(fstat), ANY(newfstatat), ANY(fstatfs), ANY(readlinkat), ANY(getdents64),
-	ANY(ftruncate), ANY(fallocate), ANY(fsync), ANY(fdatasync), ANY(copy_file_range),
-	ANY(unlinkat), ANY(renameat), ANY(memfd_create),
+	IF(openat, "opens lower files, and the store's",
+	   BITS(2, O_TRUNC | O_WRONLY, 0, " is for O_RDONLY or O_RDWR and lacks O_TRUNC"), NO_SET_ID),
+	IF(openat, "opens the store's files",
+	   BITS(2, O_TRUNC | O_ACCMODE, O_WRONLY, " is for O_WRONLY and lacks O_TRUNC"), NO_SET_ID),
+	ANY(close, "closes what it has opened or been sent"),
+	ANY(read, "standard input, and streams from the gateway"),
+	ANY(write, "standard output, and streams to the gateway"),
+	ANY(pread64, "reads files"),
+	ANY(pwrite64, "writes the store and files in memory"),
+	ANY(lseek, "finds holes, rewinds folders, and moves standard input"),
+	ANY(newfstatat, "looks lower files up"),
+	ANY(fstatfs, "the room left for the store"),
+	ANY(readlinkat, "reads lower links, which it follows itself"),
+	ANY(getdents64, "lists lower folders and the store"),
+	ANY(ftruncate, "sizes the store's files and those in memory"),
+	ANY(fallocate, "reserves room, so that a full disk loses nothing"),
+	ANY(fsync, "a guest's fsync"),
+	ANY(copy_file_range, "copies a lower file up"),
+	ANY(unlinkat, "removes the store's files"),
+	ANY(renameat, "replaces the store's journal"),
+	IF(memfd_create, "files in memory that a guest maps",
+	   BITS(1, INT_BITS & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING), 0,
+		" has at most MFD_CLOEXEC | MFD_ALLOW_SEALING")),
 
-	/* Its own memory and threads */
-	IF(mmap, BITS(2, PROT_EXEC, 0)), IF(mprotect, BITS(2, PROT_EXEC, 0)),
-	ANY(munmap), ANY(mremap), ANY(madvise), ANY(brk),
-	IF(clone, IS(0, PTHREAD_CLONE)), ANY(rseq), ANY(set_robust_list), ANY(rt_sigprocmask),
-	ANY(futex), ANY(sched_yield), ANY(restart_syscall), ANY(exit_group),
+	IF(mmap, "its own memory", LACKS(2, PROT_EXEC), PLAIN_MAPPING),
+	IF(mprotect, "its threads' stacks", LACKS(2, PROT_EXEC)),
+	ANY(brk, "its heap"),
+	IF(clone, "its worker threads", IS(0, PTHREAD_CLONE)),
+	ANY(exit_group, "its end"),
 
-	/* The event loop, and the channel to the host side */
-	ANY(epoll_ctl), ANY(epoll_wait), ANY(poll), ANY(timerfd_settime),
-	ANY(sendmsg), ANY(recvmsg),
-	ANY(shutdown),				/* of a stream to the gateway */
-	IF(ioctl, INT_IS(1, FIONREAD)),		/* of the standard streams' pipes */
+	ANY(epoll_ctl, "the event loop"),
+	ANY(epoll_wait, "the event loop"),
+	ANY(poll, "whether a stream is ready"),
+	ANY(timerfd_settime, "the one host timer behind all of the guests'"),
+	ANY(sendmsg, "messages and descriptors to the host side"),
+	ANY(recvmsg, "messages and descriptors from the host side"),
+	IF(shutdown, "half-closes a stream to the gateway", INT_IS(1, SHUT_WR)),
+	IF(ioctl, "how much waits in a stream", INT_IS(1, FIONREAD)),
 
-	/* Guests: their calls, their memory, kicks, and their ends */
-	IF(ioctl, INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
-	IF(ioctl, INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)),
-	IF(ioctl, INT_IS(1, SECCOMP_IOCTL_NOTIF_ADDFD)),
-	IF(ioctl, INT_IS(1, SECCOMP_IOCTL_NOTIF_SET_FLAGS)),
-	ANY(process_vm_readv), ANY(process_vm_writev),
-	IF(tgkill, INT_IS(2, KICK_SIGNAL)), IF(tgkill, INT_IS(2, 0)),
-	IF(kill, INT_IS(1, SIGKILL)),
-	ANY(waitid),
+	ANY(process_vm_readv, "reads a guest's memory"),
+	ANY(process_vm_writev, "writes a guest's memory"),
+	IF(tgkill, "fetches a thread out of guest code", INT_IS(2, KICK_SIGNAL)),
+	IF(tgkill, "whether a guest's thread exists", INT_IS(2, 0)),
+	IF(kill, "ends a guest's process", BITS(0, 1UL << 31, 0, " is not negative"),
+	   INT_IS(1, SIGKILL)),
+	ANY(waitid, "reaps guests"),
 
-	/* What guests ask about */
-	ANY(clock_gettime), ANY(getrandom), ANY(sysinfo),
+	ANY(clock_gettime, "guests' processor time, and clocks without a vDSO"),
+	ANY(getrandom, "guests' random bytes"),
+	ANY(sysinfo, "the memory and load that guests ask about"),
 
 #ifdef TURRET_SANITIZED
-	/* The sanitizers' threads and reports */
-	ANY(gettid), ANY(getpid), ANY(sched_getaffinity), ANY(sigaltstack), ANY(rt_sigaction),
-	ANY(prlimit64), ANY(pipe2), ANY(open), ANY(readlink), ANY(rt_sigreturn),
+#define SANITIZERS(call) ANY(call, "the sanitizers' threads and reports")
+	SANITIZERS(gettid), SANITIZERS(getpid), SANITIZERS(sched_getaffinity),
+	SANITIZERS(sigaltstack), SANITIZERS(rt_sigaction), SANITIZERS(rt_sigprocmask),
+	SANITIZERS(rt_sigreturn), SANITIZERS(prlimit64), SANITIZERS(pipe2), SANITIZERS(open),
+	SANITIZERS(fstat), SANITIZERS(readlink),
 #endif
+};
+
+static const struct rule listener_rules[] = {
+	IF(ioctl, "takes a guest's notification", INT_IS(1, SECCOMP_IOCTL_NOTIF_RECV)),
+	IF(ioctl, "answers it", INT_IS(1, SECCOMP_IOCTL_NOTIF_SEND)),
+	IF(ioctl, "lends guests a file to map", INT_IS(1, SECCOMP_IOCTL_NOTIF_ADDFD)),
+	IF(ioctl, "asks for quick wake-ups", INT_IS(1, SECCOMP_IOCTL_NOTIF_SET_FLAGS)),
+};
+
+/* These give 0 and never reach the host. */
+static const struct rule skipped_rules[] = {
+	ANY(rseq, "glibc ends a new thread that cannot register, though nothing here uses it"),
+};
+
+#define PART(rules, action) { rules, ARRAY_SIZE(rules), action }
+
+const struct filter filters[] = {
+	{ "guest_filter", WALL_GUEST, ON_SECCOMP, SCMP_ACT_TRAP,
+	  { PART(common_rules, SCMP_ACT_ALLOW), PART(guest_rules, SCMP_ACT_ALLOW) } },
+	{ "notify_filter", WALL_GUEST, ON_SECCOMP, SCMP_ACT_ALLOW,
+	  { PART(notify_rules, SCMP_ACT_NOTIFY) } },
+	/* ENOSYS, so that libc falls back from calls that are newer than this list. */
+	{ "sentry_filter", WALL_SENTRY, ON_SECCOMP, SCMP_ACT_ERRNO(ENOSYS),
+	  { PART(common_rules, SCMP_ACT_ALLOW), PART(sentry_rules, SCMP_ACT_ALLOW),
+	    PART(listener_rules, SCMP_ACT_ALLOW), PART(skipped_rules, SCMP_ACT_ERRNO(0)) } },
 };
 /* clang-format on */
 
-static void check(int result, const char *what)
-{
-	if (result >= 0)
-		return;
-	fprintf(stderr, "filters: %s failed (%d)\n", what, result);
-	exit(1);
-}
-
-static void add_rule(scmp_filter_ctx filter, uint32_t action, const struct rule *rule)
-{
-	unsigned count = 0;
-
-	while (count < ARRAY_SIZE(rule->tests) && rule->tests[count].op)
-		count++;
-	check(seccomp_rule_add_exact_array(filter, action, rule->number, count, rule->tests),
-	      "adding a rule");
-}
-
-static void print_filter(const char *name, const struct rule *rules, size_t count, uint32_t action,
-			 uint32_t otherwise)
-{
-	scmp_filter_ctx filter = seccomp_init(otherwise);
-	int fd = memfd_create(name, 0);
-	struct sock_filter step;
-
-	check(filter ? fd : -1, "starting");
-	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
-	      "other ABIs");
-	for (size_t i = 0; i < count; i++)
-		add_rule(filter, action, &rules[i]);
-	check(seccomp_export_bpf(filter, fd), "compiling");
-	seccomp_release(filter);
-
-	printf("\nstatic const struct sock_filter %s[] = {\n", name);
-	for (off_t at = 0; pread(fd, &step, sizeof(step), at) == sizeof(step); at += sizeof(step))
-		printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", step.code, step.jt, step.jf, step.k);
-	printf("};\n");
-	close(fd);
-}
-
-int main(void)
-{
-	/* The kernel that builds the filters need not be one that can run them. */
-	check(seccomp_api_set(6), "choosing the API level");
-	printf("/* Made by platform/seccomp/filters.c. */\n#pragma once\n\n#include <linux/filter.h>\n");
-	print_filter("guest_filter", guest_rules, ARRAY_SIZE(guest_rules), SCMP_ACT_ALLOW,
-		     SCMP_ACT_TRAP);
-	print_filter("notify_filter", notify_rules, ARRAY_SIZE(notify_rules), SCMP_ACT_NOTIFY,
-		     SCMP_ACT_ALLOW);
-	/* ENOSYS, so that libc falls back from calls that are newer than this list. */
-	print_filter("sentry_filter", sentry_rules, ARRAY_SIZE(sentry_rules), SCMP_ACT_ALLOW,
-		     SCMP_ACT_ERRNO(ENOSYS));
-	return fflush(stdout) || ferror(stdout);
-}
+const size_t filter_count = ARRAY_SIZE(filters);
