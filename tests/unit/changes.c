@@ -39,6 +39,7 @@ static struct store_node *begin(void)
 {
 	shell_ok("mkdir ../store ../secret && echo hidden > ../secret/key");
 	box.workspace = getcwd(test_alloc(PATH_MAX), PATH_MAX);
+	box.path = test_format("%s", test_root());
 	box.store_fd = ck_assert_ok(open("../store", O_RDONLY | O_DIRECTORY));
 	ck_assert_ok(changes_open(&changes, &box, box.store_fd, true));
 
