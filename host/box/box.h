@@ -4,6 +4,9 @@
  *
  *	boxes/NAME/info		the workspace's path, out of the sentry's reach
  *	boxes/NAME/rules	what its runs were shown; see rules.h
+ *	boxes/NAME/bases	see host/review/bases.h
+ *	boxes/NAME/undo/	see host/review/undo.c
+ *	boxes/NAME/record.jsonl	see docs/record.md
  *	boxes/NAME/store/	all that the box's sentry can write
  *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
  *

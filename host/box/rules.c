@@ -11,7 +11,8 @@
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 
-#define HEADER	  "turret rules 1"
+#define MAGIC	  "turret rules "
+#define HEADER	  MAGIC "1"
 #define FIRST_RUN "@0"
 
 /* What a box without the file has. */
@@ -31,8 +32,11 @@ void box_rules_parse(struct box *box)
 bool box_rules_load(struct box *box)
 {
 	int error = file_read_whole(box->fd, "rules", 64 * MIB, &box->rules);
+	const char *header = text_string(&box->rules);
 
-	if (error || strcmp(text_string(&box->rules), HEADER) != 0)
+	box->too_new = !strncmp(header, MAGIC, strlen(MAGIC)) &&
+		       strtol(header + strlen(MAGIC), NULL, 10) > 1;
+	if (error || strcmp(header, HEADER) != 0)
 		return error == -ENOENT;
 	box_rules_parse(box);
 	return !box->git_folder == !box->git_own;

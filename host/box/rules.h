@@ -19,7 +19,7 @@
 	for (char *item = (rules)->bytes; item && item < (rules)->bytes + (rules)->length; \
 	     item += strlen(item) + 1)
 
-/* Reads `rules` from the box's folder. False if it is damaged. */
+/* Reads `rules` from the box's folder. False if it is damaged, or `too_new`. */
 bool box_rules_load(struct box *box);
 /* Sets `git_folder` and `git_own` from `rules`. */
 void box_rules_parse(struct box *box);

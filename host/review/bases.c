@@ -15,7 +15,7 @@
 #define REFRESHED_FILES 2000
 #define REFRESHED_BYTES (64 * MIB)
 
-/* The file is HEADER and a row of these. */
+/* The file is HEADER and a row of these. How key_of() and digest_of() make them is part of its format. */
 struct record {
 	XXH128_hash_t key, digest;
 };
@@ -36,7 +36,7 @@ struct bases *bases_new(const char *folder)
 {
 	struct bases *bases = alloc(struct bases);
 
-	bases->path = path_join(folder, "bases");
+	bases->path = folder ? path_join(folder, "bases") : NULL;
 	return bases;
 }
 
@@ -64,7 +64,7 @@ static void load(struct bases *bases)
 	struct record record;
 
 	bases->loaded = true;
-	if (file_read_whole(AT_FDCWD, bases->path, GIB, &file) ||
+	if (!bases->path || file_read_whole(AT_FDCWD, bases->path, GIB, &file) ||
 	    strncmp(text_string(&file), HEADER, strlen(HEADER)) != 0)
 		return;
 	for (size_t at = strlen(HEADER); at + sizeof(record) <= file.length; at += sizeof(record)) {
@@ -76,7 +76,7 @@ static void load(struct bases *bases)
 static XXH128_hash_t key_of(const struct change *change, struct timespec seen)
 {
 	return XXH3_128bits_withSeed(change->path, strlen(change->path),
-				     hash_bytes(&seen, sizeof(seen), 0));
+				     XXH3_64bits(&seen, sizeof(seen)));
 }
 
 static struct base *find(struct bases *bases, XXH128_hash_t key)
@@ -132,11 +132,10 @@ void bases_expect(struct bases *bases, struct changes *changes, const struct cha
 
 static int save(struct bases *bases, bool durably)
 {
-	scoped_free char *temporary = string_format("%s.new", bases->path);
-
-	if (!bases->loaded)
+	if (!bases->loaded || !bases->path)
 		return 0;
 
+	scoped_free char *temporary = string_format("%s.new", bases->path);
 	FILE *file = fopen(temporary, "we");
 
 	if (!file)

@@ -7,6 +7,7 @@
 
 #include "host/review/content.h"
 
+/* With a NULL `folder` there is no file. */
 struct bases *bases_new(const char *folder);
 void bases_free(struct bases *bases);
 

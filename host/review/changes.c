@@ -431,7 +431,8 @@ int changes_open(struct changes *changes, const struct box *box, int store_fd, b
 	struct store_options options = { .read_only = !writable };
 
 	*changes = (struct changes){ .box = box, .workspace = { .root_fd = -1, .last_fd = -1 } };
-	changes->bases = bases_new(box->path);
+	/* All of a throwaway box's folder is its sentry's to write. */
+	changes->bases = bases_new(box->throwaway ? NULL : box->path);
 	return store_open(store_fd, &options, &changes->store);
 }
 
