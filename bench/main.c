@@ -46,12 +46,16 @@ static struct contender contenders[MAX_CONTENDERS] = { { .name = "native" } };
 static int contender_count = 1;
 static int runs = 7;
 static char route[64];
+/* With --record-cost: the contenders are native, Turret, and Turret without its record. */
+static bool record_cost;
+static double record_log_ratio_sum;
 
 static _Noreturn void usage(int status)
 {
 	FILE *to = status ? stderr : stdout;
 
-	fputs("usage: ./dev bench [--runs N] [--lane on|off|both] [JOB...]\n\nJobs:\n", to);
+	fputs("usage: ./dev bench [--runs N] [--lane on|off|both] [--record-cost] [JOB...]\n\nJobs:\n",
+	      to);
 	for (const struct job *job = jobs; job->name; job++)
 		fprintf(to, "  %-10s%s\n", job->name, job->title);
 	exit(status);
@@ -188,6 +192,16 @@ static bool counts_in_mean(const struct job *job)
 	return !job->is_start && !job->is_network;
 }
 
+/* Each run is held against its neighbour in time, which cancels the machine's drift. */
+static double record_ratio(int count)
+{
+	static double ratios[MAX_RUNS * START_RUN_FACTOR];
+
+	for (int i = 0; i < count; i++)
+		ratios[i] = contenders[1].milliseconds[i] / contenders[2].milliseconds[i];
+	return median(ratios, count);
+}
+
 static bool print_row(const struct job *job)
 {
 	int count = job->is_start ? runs * START_RUN_FACTOR : runs;
@@ -196,6 +210,7 @@ static bool print_row(const struct job *job)
 		printf("%-30s%14s\n", job->title, "failed");
 		return false;
 	}
+	double with_record = record_cost ? record_ratio(count) : 1;
 	double native = median(contenders[0].milliseconds, count);
 	printf("%-30s%11.2f ms", job->title, native);
 	for (int i = 1; i < contender_count; i++) {
@@ -207,6 +222,10 @@ static bool print_row(const struct job *job)
 		if (counts_in_mean(job))
 			contenders[i].log_ratio_sum += log(time / native);
 	}
+	if (record_cost)
+		printf("   record %+.1f%%", 100 * (with_record - 1));
+	if (counts_in_mean(job))
+		record_log_ratio_sum += log(with_record);
 	putchar('\n');
 	return true;
 }
@@ -228,12 +247,20 @@ static void print_mean(int job_count)
 	printf("\n%-44s", "geometric mean, start and network aside");
 	for (int i = 1; i < contender_count; i++)
 		printf("%21.2fx", exp(contenders[i].log_ratio_sum / job_count));
+	if (record_cost)
+		printf("   record %+.1f%%", 100 * expm1(record_log_ratio_sum / job_count));
 	putchar('\n');
 }
 
-static void add_turret(const char *name, const char *turret, const char *lane)
+static void add_turret(const char *name, const char *turret, const char *lane, bool record)
 {
-	const char *prefix[] = { turret, "run", "--rm", "--lane", lane, "--" };
+	const char *prefix[] = { turret,
+				 "run",
+				 "--rm",
+				 "--lane",
+				 lane,
+				 record ? "--" : "--no-record",
+				 record ? NULL : "--" };
 	struct contender *contender = &contenders[contender_count++];
 
 	contender->name = name;
@@ -245,6 +272,7 @@ static void parse_options(int argc, char **argv, const char *turret)
 	static const struct option options[] = {
 		{ "help", no_argument, NULL, 'h' },
 		{ "lane", required_argument, NULL, 'l' },
+		{ "record-cost", no_argument, NULL, 'c' },
 		{ "runs", required_argument, NULL, 'r' },
 		{ 0 },
 	};
@@ -253,6 +281,8 @@ static void parse_options(int argc, char **argv, const char *turret)
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
 		if (option == 'l') {
 			lane = optarg;
+		} else if (option == 'c') {
+			record_cost = true;
 		} else if (option == 'r') {
 			char *end;
 			long number = strtol(optarg, &end, 10);
@@ -265,11 +295,15 @@ static void parse_options(int argc, char **argv, const char *turret)
 		}
 	}
 	if (strcmp(lane, "on") == 0 || strcmp(lane, "both") == 0)
-		add_turret("Turret", turret, "on");
+		add_turret("Turret", turret, "on", true);
 	if (strcmp(lane, "off") == 0 || strcmp(lane, "both") == 0)
-		add_turret("Turret, lane off", turret, "off");
+		add_turret("Turret, lane off", turret, "off", true);
 	if (contender_count == 1)
 		errx(2, "--lane takes on, off or both");
+	if (record_cost && contender_count != 2)
+		errx(2, "--record-cost takes one lane at a time");
+	if (record_cost)
+		add_turret("Turret, no record", turret, lane, false);
 }
 
 /* Returns a bit for each job that is named, or all bits if none is. */

@@ -10,17 +10,29 @@
 #include "host/network/broker.h"
 #include "host/network/presets/presets.h"
 #include "host/policy/options.h"
+#include "host/record/record.h"
 #include "host/review/hooks.h"
 #include "host/run/applier.h"
 #include "host/run/run.h"
 
-enum { KEY_RM = 1, KEY_STRACE, KEY_LANE, KEY_APPLY, KEY_LIVE, KEY_TRUST };
+enum {
+	KEY_RM = 1,
+	KEY_STRACE,
+	KEY_LANE,
+	KEY_APPLY,
+	KEY_LIVE,
+	KEY_TRUST,
+	KEY_RECORD,
+	KEY_NO_RECORD
+};
 
 static const struct option_spec options[] = {
-	{ KEY_RM, "rm", NULL, "use a fresh box without a record, and drop it afterwards" },
+	{ KEY_RM, "rm", NULL, "use a fresh box, and drop it afterwards" },
 	{ KEY_APPLY, "apply", NULL, "if the command succeeds, apply its changes" },
 	{ KEY_LIVE, "live", NULL, "apply changes while the command runs" },
 	{ KEY_TRUST, "trust", "PATH", "with those two, also apply what is held at PATH" },
+	{ KEY_RECORD, "record", "FILE", "also add the run's record to FILE" },
+	{ KEY_NO_RECORD, "no-record", NULL, "with --rm, record nothing" },
 	OPTION_BOX,
 	OPTION_WORKSPACE,
 	OPTIONS_POLICY,
@@ -54,6 +66,8 @@ struct request {
 	struct policy policy;
 	struct boot boot;
 	bool throwaway;
+	const char *record;
+	bool no_record;
 	struct applier applier;
 	struct box *box;
 };
@@ -72,6 +86,12 @@ static void take_option(struct request *request, int key, const char *value)
 		break;
 	case KEY_TRUST:
 		names_add(&request->applier.trusted, value);
+		break;
+	case KEY_RECORD:
+		request->record = value;
+		break;
+	case KEY_NO_RECORD:
+		request->no_record = true;
 		break;
 	case KEY_STRACE:
 		request->boot.strace = true;
@@ -101,6 +121,8 @@ static void parse(struct request *request, char **words)
 	if (request->applier.trusted.count && !request->applier.on_success &&
 	    !request->applier.live)
 		usage_error(&command, "--trust needs --apply or --live");
+	if (request->no_record && (!request->throwaway || request->record))
+		usage_error(&command, "--no-record needs --rm, and cannot go with --record");
 	request->boot.argv = parser->operands;
 }
 
@@ -146,9 +168,15 @@ int command_run(char **words)
 	policy_read_files(&request.policy);
 	for (size_t i = 0; i < request.policy.directives.count; i++)
 		policy_take(&request.policy, &command, &request.policy.directives.items[i]);
+	if (request.record)
+		policy_protect(&request.policy, request.record, true);
 	policy_apply(&request.policy, &request.boot);
 	network_read_proxies(&request.policy.network);
 	broker_prepare(&request.policy.network, &request.boot);
+	if (request.record)
+		record_keep_in(request.record);
+	if (request.no_record)
+		record_switch_off();
 
 	struct box *box = request.box = request.throwaway ? box_open_throwaway(workspace)
 							  : box_open(choice->name, workspace);

@@ -142,14 +142,14 @@ static void take_screen_rule(struct policy *policy, const struct command_spec *c
 					   hide ? RULE_HIDE : RULE_SHOW, path, policy->workspace);
 }
 
-/* For a file that an option reads, in case it lies in the workspace. */
-static void protect(struct policy *policy, const char *file, bool secret)
+void policy_protect(struct policy *policy, const char *file, bool secret)
 {
 	scoped_free char *path = absolute(file);
 	scoped_free char *target = path_canonical(path);
+	struct stat status;
 
 	hiding_guard(&policy->guarded, path, policy->workspace);
-	if (secret && policy->workspace && path_within(target, policy->workspace))
+	if (secret && (stat(target, &status) || !S_ISDIR(status.st_mode)))
 		hiding_add_rule(&policy->screen_rules, &policy->guarded, RULE_HIDE, target,
 				policy->workspace);
 }
@@ -188,7 +188,7 @@ void policy_take(struct policy *policy, const struct command_spec *command,
 		network_take_option(&policy->network, &parser, key);
 	}
 	if (key == KEY_UPSTREAM_CA || key == KEY_SECRET_FILE)
-		protect(policy, key == KEY_SECRET_FILE ? strchr(value, '=') + 1 : value,
-			key == KEY_SECRET_FILE);
+		policy_protect(policy, key == KEY_SECRET_FILE ? strchr(value, '=') + 1 : value,
+			       key == KEY_SECRET_FILE);
 	dying_context = NULL;
 }

@@ -36,6 +36,8 @@ void directives_add(struct directives *list, int key, const char *value, const c
 /* Once the workspace is set, and `directives` has the command line's options: puts those of the
  * policy files before them. Dies on a mistake in a file. */
 void policy_read_files(struct policy *policy);
+/* For a file that an option names: `apply` will hold it, and no box sees it if it is `secret`. */
+void policy_protect(struct policy *policy, const char *file, bool secret);
 /* Fills in `policy` from one of its directives. Dies, naming its origin, on a bad value. */
 void policy_take(struct policy *policy, const struct command_spec *command,
 		 struct directive *directive);

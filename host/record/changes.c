@@ -48,7 +48,7 @@ json_t *changes_summary(const struct box *box)
 {
 	scoped_text struct text answer = { 0 };
 
-	if (!box->workspace)
+	if (!box || !box->workspace)
 		return NULL;
 	ask(box, "diff", "--json", SIZE_MAX, &answer);
 

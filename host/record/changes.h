@@ -4,7 +4,7 @@
 
 #include "host/record/reader.h"
 
-/* As `turret diff --json` prints it; NULL if there is no workspace, or on failure. */
+/* As `turret diff --json` prints it; NULL if there is no box or workspace, or on failure. */
 json_t *changes_summary(const struct box *box);
 /* Whether one of a summary's "notes" is of a path that `apply` holds back. */
 bool note_is_held(const json_t *note);

@@ -26,6 +26,7 @@ static const struct command_spec spec = {
 			{ KEY_JSON, "json", NULL, "print every event, as JSON Lines" },
 			{ KEY_FOLLOW, "follow", NULL,
 			  "print the latest run's events as they come, until it ends" },
+			OPTION_RECORD,
 			OPTION_BOX,
 			OPTION_WORKSPACE,
 			{ 0 },
@@ -115,12 +116,12 @@ static void print_tree(const struct run *run)
 	}
 }
 
-static void print_story(const struct box *box)
+static void print_story(const struct source *source)
 {
 	scoped(story_free) struct story story = { 0 };
 
-	story_read(&story, box);
-	print_held(box);
+	story_read(&story, source);
+	print_held(source->box);
 	list_for_each(run, &story.runs, struct run, link) {
 		scoped_text struct text when = { 0 };
 
@@ -149,19 +150,19 @@ static void print_event(const json_t *event)
 	printf("%-15s  %-11s %s\n", when.bytes, name.bytes, details.bytes);
 }
 
-static void print_events(const struct box *box, bool json, bool follow)
+static void print_events(const struct source *source, bool json, bool follow)
 {
 	scoped(reader_close) struct reader reader;
 
-	reader_open(&reader, box);
+	reader_open(&reader, source);
 	if (follow)
 		reader_seek_last_run(&reader);
 	for (;;) {
 		/* Asked first, so that the last round reads all that the run wrote. */
-		bool more = follow && box_busy(box);
+		bool more = follow && source_busy(source);
 
 		if (!reader.file)
-			reader_open(&reader, box);
+			reader_open(&reader, source);
 		for (const json_t *event; !ferror(stdout) && (event = reader_next(&reader));) {
 			if (json)
 				fwrite(reader.line, 1, reader.length, stdout);
@@ -178,21 +179,23 @@ static void print_events(const struct box *box, bool json, bool follow)
 int log_command(char **words)
 {
 	struct options parser = { .command = &spec, .rest = words };
+	scoped(source_free) struct source source = { 0 };
 	bool json = false, follow = false;
+	const char *file = NULL;
 
-	for (int key; (key = options_next(&parser));)
-		*(key == KEY_JSON ? &json : &follow) = true;
+	for (int key; (key = options_next(&parser));) {
+		if (key == KEY_RECORD)
+			file = parser.value;
+		else
+			*(key == KEY_JSON ? &json : &follow) = true;
+	}
 	free(parser.operands);
-
-	struct box *box = box_find(&parser.box);
-
-	if (!box)
+	if (!source_find(&source, &parser, file))
 		notice(NO_BOX);
 	else if (json || follow)
-		print_events(box, json, follow);
+		print_events(&source, json, follow);
 	else
-		print_story(box);
+		print_story(&source);
 	flush_output();
-	box_free(box);
 	return 0;
 }

@@ -4,19 +4,15 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "host/box/folders.h"
 #include "host/cli/report.h"
+#include "host/record/file.h"
 #include "host/record/line.h"
 
-#define RUN_START "{\"event\":\"run\","
-
-void reader_open(struct reader *reader, const struct box *box)
+void reader_open(struct reader *reader, const struct source *source)
 {
-	scoped_free char *path = path_join(box->path, RECORD_FILE);
-
-	*reader = (struct reader){ .file = fopen(path, "re") };
-	if (!reader->file && errno != ENOENT)
-		die("cannot open %s: %m", shown(path));
+	*reader = (struct reader){ .source = source, .file = fopen(source->path, "re") };
+	if (!reader->file && (errno != ENOENT || !source->box))
+		die("cannot open %s: %m", shown(source->path));
 }
 
 /* A last line without its newline is left for later. */
@@ -29,7 +25,7 @@ static bool read_line(struct reader *reader)
 	ssize_t length = getline(&reader->line, &reader->capacity, reader->file);
 
 	if (length < 0 && !feof(reader->file))
-		die("cannot read the record: %m");
+		die("cannot read %s: %m", shown(reader->source->path));
 	if (length > 0 && reader->line[length - 1] != '\n') {
 		fseeko(reader->file, -length, SEEK_CUR);
 		return false;
@@ -42,12 +38,14 @@ void reader_seek_last_run(struct reader *reader)
 {
 	off_t start = 0;
 
+	/* A pipe can be read only once. */
+	if (!reader->file || ftello(reader->file) < 0)
+		return;
 	for (off_t at = 0; read_line(reader); at += (off_t)reader->length) {
-		if (!strncmp(reader->line, RUN_START, strlen(RUN_START)))
+		if (!strncmp(reader->line, RECORD_START, strlen(RECORD_START)))
 			start = at;
 	}
-	if (reader->file)
-		fseeko(reader->file, start, SEEK_SET);
+	fseeko(reader->file, start, SEEK_SET);
 }
 
 const json_t *reader_next(struct reader *reader)
@@ -60,9 +58,13 @@ const json_t *reader_next(struct reader *reader)
 		json_decref(take(reader->event));
 		reader->damaged++;
 	}
+	reader->events += reader->event != NULL;
+	if (!reader->events && reader->damaged && !reader->source->box)
+		die("%s is not a record; 'turret run --record FILE' writes one, in UTF-8",
+		    shown(reader->source->path));
 	if (event_is(reader->event, "run") &&
 	    field_count(reader->event, "version") > RECORD_VERSION)
-		die("this box's record was written by a newer Turret; use that to read it");
+		die("this record was written by a newer Turret; use that to read it");
 	return reader->event;
 }
 

@@ -1,4 +1,4 @@
-/* host/record/reader.h - reads a box's record, also while a run adds to it. It takes no lock.
+/* host/record/reader.h - reads a record, also while a run adds to it. It takes no lock.
  * A line that is no event, as a crash can leave one, is counted and skipped. */
 #pragma once
 
@@ -6,18 +6,19 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "host/box/box.h"
+#include "host/record/source.h"
 
 struct reader {
+	const struct source *source;
 	FILE *file; /* NULL if the box has no record */
 	char *line; /* of the event in hand, with its newline */
 	size_t length, capacity;
 	json_t *event;
-	size_t damaged;
+	size_t events, damaged;
 };
 
 /* These die if the file cannot be read, or is of a later version. */
-void reader_open(struct reader *reader, const struct box *box);
+void reader_open(struct reader *reader, const struct source *source);
 void reader_seek_last_run(struct reader *reader);
 /* NULL at the end of what has been written whole so far. Borrowed until the next call. */
 const json_t *reader_next(struct reader *reader);

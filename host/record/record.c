@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
+#include "host/record/file.h"
 #include "host/record/intake.h"
 
 #define TICK (50 * MILLISECOND)
@@ -18,12 +19,23 @@ static struct trail_ring *ring;
 static struct writer writer;
 static struct intake intake = { .writer = &writer };
 static nanos began, next_tick = NEVER;
-static bool spoilt;
+static bool spoilt, switched_off;
+static int kept_fd = -1;
+
+void record_keep_in(const char *path)
+{
+	kept_fd = record_file_at(path);
+}
+
+void record_switch_off(void)
+{
+	switched_off = true;
+}
 
 void record_prepare(const struct box *box, struct boot *boot)
 {
 	boot->trail_fd = -1;
-	if (box->throwaway)
+	if (switched_off)
 		return;
 
 	int fd = memfd_create("turret-trail", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -52,13 +64,13 @@ void record_start(const struct box *box, struct boot *boot)
 	close(take_fd(&boot->trail_fd));
 	signal(SIGXFSZ, SIG_IGN);
 
-	int fd = openat(box->fd, RECORD_FILE, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-			0600);
 	scoped_text struct text args = { 0 };
 
-	if (fd < 0)
-		die("cannot open %s/" RECORD_FILE ": %m", shown(box->path));
-	writer_start(&writer, fd);
+	writer_start(&writer);
+	if (!box->throwaway || kept_fd < 0)
+		writer_add_sink(&writer, record_file_of_box(box));
+	if (kept_fd >= 0)
+		writer_add_sink(&writer, take_fd(&kept_fd));
 	for (char **arg = boot->argv; *arg; arg++)
 		text_add(&args, *arg, strlen(*arg) + 1);
 	line_begin(&writer.lines, "run", writer.epoch + began);
@@ -153,9 +165,12 @@ void record_finish(int status, const char *failure)
 		line_string(&writer.lines, "failure", failure);
 	line_end(&writer.lines);
 	writer_flush(&writer);
-	if (writer.lost)
-		notice("the record lacks %ju of this run's events, which could not be written: %s",
-		       (uintmax_t)writer.lost, strerror(writer.error));
+	for (const struct sink *at = writer.sinks; at < writer.sinks + writer.sink_count; at++) {
+		if (at->lost)
+			notice("the record lacks %ju of this run's events, which could not be "
+			       "written: %s",
+			       (uintmax_t)at->lost, strerror(at->error));
+	}
 	writer_free(&writer);
 	munmap(take(ring), sizeof(*ring));
 }

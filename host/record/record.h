@@ -1,10 +1,14 @@
-/* host/record/record.h - the record of the run in hand; see docs/record.md.
- * A throwaway box has none, and then all of this does nothing. */
+/* host/record/record.h - the record of the run in hand; see docs/record.md. */
 #pragma once
 
 #include "base/boot.h"
 #include "host/box/box.h"
 #include "host/record/writer.h"
+
+/* Either may come before all else. With the first, lines also go to the file at `path`. After the
+ * second, the rest of this does nothing. */
+void record_keep_in(const char *path);
+void record_switch_off(void);
 
 /* Before the sentry starts: makes its ring. */
 void record_prepare(const struct box *box, struct boot *boot);

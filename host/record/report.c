@@ -24,6 +24,7 @@ static const struct command_spec spec = {
 	.options =
 		(const struct option_spec[]){
 			{ 'o', "output", "FILE", "write the page here; also -o FILE" },
+			OPTION_RECORD,
 			OPTION_BOX,
 			OPTION_WORKSPACE,
 			{ 0 },
@@ -305,16 +306,24 @@ static void add_diff(struct text *page, const struct box *box)
 	page_add(page, "</pre>\n");
 }
 
-static void compose(struct text *page, const struct box *box)
+static const char *subtitle_of(const struct source *source)
 {
-	scoped_free char *title = string_format("Turret box %s", box->name);
+	if (!source->box)
+		return shown(source->path);
+	return source->box->workspace ? shown(source->box->workspace) : "no workspace";
+}
+
+static void compose(struct text *page, const struct source *source)
+{
+	const struct box *box = source->box;
+	scoped_free char *title =
+		box ? string_format("Turret box %s", box->name) : string_copy("Turret record");
 	scoped(story_free) struct story story = { 0 };
 	json_auto_t *summary = changes_summary(box);
 
-	story_read(&story, box);
+	story_read(&story, source);
 	page_begin(page, title);
-	page_add(page, "<h1>%s</h1>\n<p><code>%s</code></p>\n", title,
-		 box->workspace ? shown(box->workspace) : "no workspace");
+	page_add(page, "<h1>%s</h1>\n<p><code>%s</code></p>\n", title, subtitle_of(source));
 	add_summary(page, &story, summary);
 	list_for_each(run, &story.runs, struct run, link) {
 		if (story.run_count - run->number == RUNS_MAX) {
@@ -323,7 +332,8 @@ static void compose(struct text *page, const struct box *box)
 		}
 		add_run(page, &story, run);
 	}
-	add_diff(page, box);
+	if (box)
+		add_diff(page, box);
 	page_add(page, "</body>\n</html>\n");
 }
 
@@ -331,24 +341,21 @@ int report_command(char **words)
 {
 	struct options parser = { .command = &spec, .rest = words };
 	scoped_text struct text page = { 0 };
-	const char *path = NULL;
+	scoped(source_free) struct source source = { 0 };
+	const char *path = NULL, *record = NULL;
 
 	for (char **word = words; *word; word++) {
 		if (!strcmp(*word, "-o"))
 			*word = "--output";
 	}
-	while (options_next(&parser))
-		path = parser.value;
+	for (int key; (key = options_next(&parser));)
+		*(key == KEY_RECORD ? &record : &path) = parser.value;
 	free(parser.operands);
 	if (!path)
 		usage_error(&spec, "name the page to write, as in 'turret report -o report.html'");
-
-	struct box *box = box_find(&parser.box);
-
-	if (!box)
+	if (!source_find(&source, &parser, record))
 		die(NO_BOX);
-	compose(&page, box);
-	box_free(box);
+	compose(&page, &source);
 
 	FILE *file = fopen(path, "we");
 

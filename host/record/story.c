@@ -363,13 +363,13 @@ static struct run *begin_run(struct story *story, const json_t *event)
 	return run;
 }
 
-void story_read(struct story *story, const struct box *box)
+void story_read(struct story *story, const struct source *source)
 {
 	scoped(reader_close) struct reader reader;
 	struct run *run = NULL;
 
-	story->busy = box_busy(box);
-	reader_open(&reader, box);
+	story->busy = source_busy(source);
+	reader_open(&reader, source);
 	for (const json_t *event; (event = reader_next(&reader));) {
 		const char *name = field_string(event, "event");
 

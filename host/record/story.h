@@ -80,7 +80,7 @@ struct story {
 };
 
 /* Call with a zeroed story. */
-void story_read(struct story *story, const struct box *box);
+void story_read(struct story *story, const struct source *source);
 void story_free(struct story *story);
 
 /* The next in a walk of the tree, parents first. Start from the run's root. */

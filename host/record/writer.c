@@ -8,18 +8,24 @@
 /* Small enough to stay in the processor's cache. */
 #define BATCH_BYTES (64 * KIB)
 
-void writer_start(struct writer *writer, int fd)
+void writer_start(struct writer *writer)
 {
-	off_t size = lseek(fd, 0, SEEK_END);
 	nanos now = monotonic_now();
-	char last = '\n';
 
-	*writer = (struct writer){ .fd = fd, .epoch = clock_now(CLOCK_REALTIME) - now };
-	writer->torn = size > 0 && (pread(fd, &last, 1, size - 1) != 1 || last != '\n');
+	*writer = (struct writer){ .epoch = clock_now(CLOCK_REALTIME) - now };
 	for (size_t i = 0; i < SHARE_COUNT; i++) {
 		writer->allowances[i].bytes = ALLOWANCE_BYTES;
 		writer->allowances[i].refilled = now;
 	}
+}
+
+void writer_add_sink(struct writer *writer, int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+	char last = '\n';
+	bool torn = size > 0 && (pread(fd, &last, 1, size - 1) != 1 || last != '\n');
+
+	writer->sinks[writer->sink_count++] = (struct sink){ .fd = fd, .torn = torn };
 }
 
 static bool may_spend(struct writer *writer, enum share share, nanos time)
@@ -119,63 +125,65 @@ void writer_summarize(struct writer *writer)
 	writer->flood_count = 0;
 }
 
-/* Returns how many lines it could not write whole. */
-static uint64_t append(struct writer *writer, const char *bytes, size_t length)
+static uint64_t count_lines(const char *bytes, size_t length)
 {
-	uint64_t lost = 0;
+	uint64_t count = 0;
 
+	while (length)
+		count += bytes[--length] == '\n';
+	return count;
+}
+
+/* Returns how many lines it could not write whole. */
+static uint64_t append(struct sink *sink, const char *bytes, size_t length)
+{
 	while (length) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(writer->fd, bytes, length));
+		ssize_t written = TEMP_FAILURE_RETRY(write(sink->fd, bytes, length));
 
 		if (written <= 0) {
-			writer->error = written ? errno : EIO;
+			sink->error = written ? errno : EIO;
 			break;
 		}
-		writer->torn = bytes[written - 1] != '\n';
+		sink->torn = bytes[written - 1] != '\n';
 		bytes += written;
 		length -= written;
 	}
-	while (length)
-		lost += bytes[--length] == '\n';
-	return lost;
+	return count_lines(bytes, length);
 }
 
 /* False if the file still takes nothing. */
-static bool mend(struct writer *writer)
+static bool mend(const struct writer *writer, struct sink *sink)
 {
 	scoped_text struct text line = { 0 };
 
-	if (writer->torn && append(writer, "\n", 1))
+	if (sink->torn && append(sink, "\n", 1))
 		return false;
-	if (!writer->lost_untold)
+	if (!sink->lost_untold)
 		return true;
 	line_begin(&line, "lost", writer->epoch + monotonic_now());
-	line_number(&line, "count", writer->lost_untold);
-	line_errno(&line, "error", writer->error);
+	line_number(&line, "count", sink->lost_untold);
+	line_errno(&line, "error", sink->error);
 	line_end(&line);
-	if (append(writer, line.bytes, line.length))
+	if (append(sink, line.bytes, line.length))
 		return false;
-	writer->lost_untold = 0;
+	sink->lost_untold = 0;
 	return true;
 }
 
 void writer_flush(struct writer *writer)
 {
 	struct text *lines = &writer->lines;
-	uint64_t lost = 0;
 
 	if (writer->flood_count && monotonic_now() - writer->flood_since >= SECOND)
 		writer_summarize(writer);
-	if (!lines->length)
-		return;
-	if (mend(writer)) {
-		lost = append(writer, lines->bytes, lines->length);
-	} else {
-		for (size_t i = 0; i < lines->length; i++)
-			lost += lines->bytes[i] == '\n';
+	for (size_t i = 0; lines->length && i < writer->sink_count; i++) {
+		struct sink *sink = &writer->sinks[i];
+		uint64_t lost = mend(writer, sink) ? append(sink, lines->bytes, lines->length)
+						   : count_lines(lines->bytes, lines->length);
+
+		sink->lost += lost;
+		sink->lost_untold += lost;
 	}
-	writer->lost += lost;
-	writer->lost_untold += lost;
 	lines->length = 0;
 }
 
@@ -184,6 +192,6 @@ void writer_free(struct writer *writer)
 	while (writer->flood_count)
 		text_free(&writer->floods[--writer->flood_count].under);
 	text_free(&writer->lines);
-	close_scoped(&writer->fd);
-	writer->fd = -1;
+	while (writer->sink_count)
+		close(writer->sinks[--writer->sink_count].fd);
 }

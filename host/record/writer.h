@@ -31,14 +31,22 @@ struct flood {
 	struct text under; /* what the paths have in common */
 };
 
+/* The box's own file, and that of --record. */
+#define SINKS_MAX 2
+
+struct sink {
+	int fd;
+	bool torn; /* the file does not end with a newline */
+	int error; /* why lines were lost */
+	uint64_t lost, lost_untold;
+};
+
 /* Times here are CLOCK_MONOTONIC. */
 struct writer {
-	int fd;
+	struct sink sinks[SINKS_MAX];
+	size_t sink_count;
 	struct text lines; /* not yet written */
 	nanos epoch;	   /* what makes such a time one since 1970 */
-	bool torn;	   /* the file does not end with a newline */
-	int error;	   /* why lines were lost */
-	uint64_t lost, lost_untold;
 
 	struct {
 		int64_t bytes;
@@ -51,8 +59,9 @@ struct writer {
 	nanos flood_since;
 };
 
-/* Takes over `fd`, which is open for reading and appending. */
-void writer_start(struct writer *writer, int fd);
+void writer_start(struct writer *writer);
+/* All lines go to `fd` too, which is open for reading and appending. Takes it over. */
+void writer_add_sink(struct writer *writer, int fd);
 /* Begins a line, to which the caller adds before writer_end(). NULL if the event was counted as part
  * of a flood. `event` must last; `path` may be NULL. */
 struct text *writer_begin(struct writer *writer, enum share share, const char *event, nanos time,

@@ -1,6 +1,9 @@
 /* What a run leaves in the record. */
 #include "tests/e2e/record.h"
 
+#include <linux/capability.h>
+#include <sys/prctl.h>
+
 #define RUN	    "turret run --lane off "
 #define FILE_EVENTS "created linked changed mapped removed renamed exchanged mode owner times"
 
@@ -196,6 +199,82 @@ TEST(a_record_that_cannot_grow_is_reported)
 TEST(the_record_goes_with_its_box)
 {
 	shell_ok(RUN "--rm true");
-	ck_assert_contains(shell_fails(0, "turret log"), "a --rm run leaves no record");
+	ck_assert_contains(shell_fails(0, "turret log"), "only with --record FILE");
 	ck_assert_output("", RUN "true; turret rm; find \"$XDG_STATE_HOME\" -type f");
+}
+
+TEST(a_file_keeps_the_record_of_any_box)
+{
+	shell_ok(RUN "--rm --apply --record ../kept mkdir one; " RUN "--record=../kept mkdir two");
+
+	const char *log = shell_ok("cd / && turret log --record %s/kept", test_root());
+
+	ck_assert_contains(log, "mkdir one  [status 0");
+	ck_assert_contains(log, "mkdir two  [status 0");
+	ck_assert_output("",
+			 "turret log --json >../own; turret log --follow --json --record ../kept "
+			 "| cmp - ../own");
+	ck_assert_output("", "cat ../kept | turret log --json --record /dev/stdin | cmp - ../kept");
+	shell_ok("turret report --record ../kept -o ../page.html");
+	ck_assert_contains(test_read_file("../page.html"), "mkdir one");
+}
+
+TEST(a_box_can_neither_see_nor_replace_that_file)
+{
+	const char *said =
+		shell_fails(1, RUN "--rm --apply --trust . --record 'kept[1]' sh -c "
+				   "'! test -e kept??? && touch work && echo forged >\"kept[1]\"'");
+
+	ck_assert_contains(said, "not applied: kept[1]");
+	ck_assert_output("1\n", "test -f work && turret log --record kept??? | grep -c '^Run'");
+	ck_assert_ptr_null(strstr(test_read_file("kept[1]"), "\nforged"));
+	ck_assert_output("other\n", "mkdir ../shown; touch ../shown/other; " RUN
+				    "--rm --ro ../shown --record ../shown/kept ls ../shown");
+}
+
+TEST(a_file_in_use_can_be_followed_but_not_shared)
+{
+	struct shell_result result =
+		shell("mkfifo ../in ../out; " RUN
+		      "--rm --record ../kept sh -c 'echo; read x; mkdir late' "
+		      "<../in >../out & exec 3>../in; read x <../out; "
+		      "until test -s ../kept; do sleep 0.01; done; turret log --record ../kept; "
+		      "turret log --follow --record ../kept 3>&- & " RUN
+		      "--rm --record ../kept true; echo >&3; wait");
+
+	ck_assert_contains(result.out, "[running]\n");
+	ck_assert_contains(result.out, "/late (folder)\n");
+	ck_assert_contains(result.err, "another run is writing to it");
+}
+
+TEST(a_file_that_is_no_record_is_left_alone)
+{
+	shell_ok("echo mine >text; ln -s nowhere link; mkfifo pipe");
+	ck_assert_contains(shell_fails(125, RUN "--record text true"), "holds something else");
+	ck_assert_contains(shell_fails(125, RUN "--record link true"), "it is a link");
+	ck_assert_contains(shell_fails(125, RUN "--record pipe true"), "it is a pipe");
+	ck_assert_contains(shell_fails(125, RUN "--record . true"), "it is a folder");
+	ck_assert_contains(shell_fails(125, RUN "--record no/file true"), "No such file");
+	ck_assert_contains(shell_fails(125, RUN "--no-record true"), "needs --rm");
+	ck_assert_contains(shell_fails(125, "turret log --record text"), "text is not a record");
+	ck_assert_contains(shell_fails(125, "turret log --record gone"), "No such file");
+	ck_assert_contains(shell_fails(125, "turret log --record text --box b"), "cannot go with");
+	ck_assert_output("mine\n", "turret ls; cat text; ! test -e nowhere");
+}
+
+static char *rings_mapped(const char *option)
+{
+	return shell("mkfifo ../in ../out; " RUN "--rm %s sh -c 'echo; read x' <../in >../out & "
+		     "exec 3>../in; read x <../out; grep -c turret-trail /proc/$!/maps; "
+		     "echo >&3; wait; rm ../in ../out",
+		     option)
+		.out;
+}
+
+/* The benchmark counts on this difference. */
+TEST_IF(a_throwaway_box_is_recorded_unless_that_is_switched_off,
+	!geteuid() && prctl(PR_CAPBSET_READ, CAP_SYS_PTRACE) > 0)
+{
+	ck_assert_str_eq(rings_mapped(""), "1\n");
+	ck_assert_str_eq(rings_mapped("--no-record"), "0\n");
 }

@@ -15,7 +15,8 @@ static struct intake intake;
 
 static void start(void)
 {
-	writer_start(&writer, ck_assert_ok(open("record", O_RDWR | O_APPEND | O_CREAT, 0600)));
+	writer_start(&writer);
+	writer_add_sink(&writer, ck_assert_ok(open("record", O_RDWR | O_APPEND | O_CREAT, 0600)));
 	intake = (struct intake){ &writer, "/work", 0, monotonic_now() };
 }
 
