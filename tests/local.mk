@@ -144,3 +144,4 @@ test_syscalls_SOURCES += tests/syscalls/tcp_connect.c tests/syscalls/tcp_data.c
 test_unit_SOURCES += tests/unit/dns.c
 test_e2e_SOURCES += tests/e2e/sockets.c
 test_unit_SOURCES += tests/unit/uplink.c
+EXTRA_DIST += tests/conformance
