@@ -10,7 +10,7 @@ enum message_type {
 	MESSAGE_EXITED = 1,	 /* value[0]: the command's wait status; the store is closed */
 	MESSAGE_EXEC_FAILED,	 /* value[0]: the errno; the command never started */
 	MESSAGE_REWRITE,	 /* descriptor: a host file whose call sites have no cache entry */
-	MESSAGE_OPEN_PROC,	 /* value[0]: a guest's host pid; value[1]: a host_proc_file */
+	MESSAGE_OPEN_PROC,	 /* values: a guest's host pid, a host_proc_file, a thread or 0 */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
 	MESSAGE_SECRET_MET,	 /* descriptor: a memfd with the path of a hidden or masked file */
@@ -40,6 +40,8 @@ enum host_proc_file {
 	HOST_PROC_SMAPS,
 	HOST_PROC_STAT,
 	HOST_PROC_STATUS,
+	HOST_PROC_SCHEDSTAT,
+	HOST_PROC_MEM,	    /* open for writing too */
 	HOST_PROC_CHILDREN, /* the sentry's own, whatever the pid */
 };
 

@@ -52,6 +52,11 @@ size_t space_copy_in(const struct space *space, void *to, uint64_t from, size_t 
 	return copy_by_host(space, to, from, length, false);
 }
 
+size_t space_copy_out(const struct space *space, uint64_t to, const void *from, size_t length)
+{
+	return copy_by_host(space, (void *)from, to, length, true);
+}
+
 size_t context_copy_in(struct context *context, void *to, uint64_t from, size_t length)
 {
 	size_t offset = 0, near = min(find_window(context, from, false, &offset), length);

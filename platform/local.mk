@@ -17,6 +17,7 @@ libplatform_a_SOURCES += platform/slots.c
 libplatform_a_SOURCES += platform/exchange.c
 libplatform_a_SOURCES += platform/copy.c
 libplatform_a_SOURCES += platform/orders.c
+libplatform_a_SOURCES += platform/inspect.c
 libplatform_a_SOURCES += platform/loans.c
 libplatform_a_SOURCES += platform/text.c
 libplatform_a_SOURCES += platform/spaces.c

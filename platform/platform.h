@@ -6,6 +6,7 @@
  * once it is let go. Everything here runs under the kernel lock. */
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/clock.h"
@@ -50,8 +51,8 @@ struct platform_client {
 	void (*event)(void *owner, const struct event *event);
 	/* Its host process has died of `signal`, or never came to be. Still to be released. */
 	void (*lost)(void *owner, int signal);
-	/* See space_tell_end(). In KiB. */
-	void (*space_ended)(void *listener, uint64_t peak_resident);
+	/* See space_tell_end(). */
+	void (*space_ended)(void *listener, const struct rusage *usage);
 	/* A host file has no rewritten text yet. */
 	void (*want_rewrite)(int fd);
 	/* By the host's word: the sentry's children, and the threads of one. Negative on failure. */
@@ -87,6 +88,10 @@ bool platform_reserves(uint64_t address, uint64_t length);
 /* If a host file in a guest's memory map is rewritten text, the id of the file that it stands for,
  * with `*offset` made an offset in that; otherwise 0. */
 uint64_t rewritten_text_origin(dev_t host_dev, ino_t host_ino, uint64_t *offset);
+/* Whether a mapping of a host file at `offset` holds the cells of rewritten text. */
+bool rewritten_text_has_cells_at(dev_t host_dev, ino_t host_ino, uint64_t offset);
+/* Whether any guest has been given rewritten text. */
+bool rewritten_text_in_use(void);
 
 /* Contexts. A new one is held; NULL means that the box has too many. */
 
@@ -114,6 +119,10 @@ void context_get_regs(struct context *context, struct guest_regs *regs);
 void context_set_regs(struct context *context, const struct guest_regs *regs);
 /* Sets %rax alone. */
 void context_set_result(struct context *context, long result);
+/* After the report on order_fpu_fetch(): `fpu_frame_size` bytes, as a signal frame holds them. */
+void context_get_fpu(const struct context *context, void *state);
+/* 0 before its first moment. */
+pid_t context_host_tid(const struct context *context);
 
 /* Guest memory. Each stops at the first fault and returns how many bytes it copied. */
 size_t context_copy_in(struct context *context, void *to, uint64_t from, size_t length);
@@ -131,6 +140,7 @@ struct map_order {
 	int host_fd;	  /* -1 for anonymous memory; needed only until the function returns */
 	uint64_t file_id; /* see struct map_source */
 	bool from_host;
+	bool original_text; /* even if there is a rewritten copy */
 	uint64_t offset;
 	bool optional; /* its failure is none of the reply's, and it has no result */
 };
@@ -152,6 +162,9 @@ void order_set_fs_base(struct context *context, uint64_t base);
 void order_fpu_save(struct context *context, uint64_t address);
 void order_fpu_load(struct context *context, uint64_t address);
 void order_fpu_reset(struct context *context);
+/* The same state, to and from the sentry. Putting is for a context whose last event was a report. */
+void order_fpu_fetch(struct context *context);
+void order_fpu_put(struct context *context, const void *state);
 /* What a thread's end does to futexes: its robust list, and its tid word. Either may be 0. */
 void order_release_futexes(struct context *context, uint64_t robust_list, pid_t tid,
 			   uint64_t tid_word);
@@ -173,6 +186,7 @@ void space_kill(struct space *space);
 must_check bool space_tell_end(struct space *space, void *listener);
 /* 0 before its first moment and after its death. */
 pid_t space_host_pid(const struct space *space);
-/* As context_copy_in(), for a space whose contexts need not be held. */
+/* As context_copy_in() and context_copy_out(), for a space whose contexts need not be held. */
 size_t space_copy_in(const struct space *space, void *to, uint64_t from, size_t length);
+size_t space_copy_out(const struct space *space, uint64_t to, const void *from, size_t length);
 struct cpu_time space_cpu_time(const struct space *space);

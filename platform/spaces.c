@@ -290,7 +290,7 @@ void spaces_reap(void)
 		struct space *space = space_of(info.si_pid);
 
 		if (space && space->end_listener)
-			platform.client->space_ended(take(space->end_listener), usage.ru_maxrss);
+			platform.client->space_ended(take(space->end_listener), &usage);
 		if (space)
 			space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	}

@@ -94,7 +94,7 @@ static const struct text_file *find_text(const struct map_order *map)
 
 void use_rewritten_text(struct context *context, const struct map_order *map, struct order *order)
 {
-	if (!platform.lane || platform.lane_cache_fd < 0 || !map->from_host ||
+	if (!platform.lane || platform.lane_cache_fd < 0 || !map->from_host || map->original_text ||
 	    map->prot != (PROT_READ | PROT_EXEC) || (map->flags & MAP_TYPE) != MAP_PRIVATE ||
 	    !(map->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
 		return;
@@ -129,4 +129,18 @@ uint64_t rewritten_text_origin(dev_t host_dev, ino_t host_ino, uint64_t *offset)
 		}
 	}
 	return 0;
+}
+
+bool rewritten_text_has_cells_at(dev_t host_dev, ino_t host_ino, uint64_t offset)
+{
+	for (unsigned i = 0; i < open_entries; i++) {
+		if (opened[i]->entry_dev == host_dev && opened[i]->entry_ino == host_ino)
+			return offset == PAGE_BYTES;
+	}
+	return false;
+}
+
+bool rewritten_text_in_use(void)
+{
+	return open_entries;
 }

@@ -31,9 +31,9 @@ void host_send(struct message message, int fd)
 	message_send(boot->channel_fd, message, fd);
 }
 
-int host_open_proc(pid_t host_pid, enum host_proc_file file)
+int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
 {
-	struct message message = { MESSAGE_OPEN_PROC, { host_pid, file } };
+	struct message message = { MESSAGE_OPEN_PROC, { host_pid, file, host_tid } };
 	int fd = -1;
 
 	if (message_send(boot->reply_fd, message, -1) ||

@@ -30,8 +30,9 @@ int mounts_finish(void);
 
 /* The way to the host side. Sending keeps the caller's `fd` open. */
 void host_send(struct message message, int fd);
-/* Opens a file of /proc/PID on the host for a guest process. A descriptor or a negative errno. */
-int host_open_proc(pid_t host_pid, enum host_proc_file file);
+/* Opens a file of /proc/PID on the host for a guest process, or for one of its threads unless
+ * `host_tid` is 0. A descriptor or a negative errno. */
+int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file);
 /* For struct platform_client. */
 long host_count_processes(void);
 long host_count_threads(pid_t host_pid);

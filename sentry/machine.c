@@ -87,7 +87,7 @@ int process_read_host_file(struct process *p, enum host_proc_file file, struct t
 	if (!host_pid)
 		return 0;
 
-	scoped_fd int fd = host_open_proc(host_pid, file);
+	scoped_fd int fd = host_open_proc(host_pid, 0, file);
 
 	return fd < 0 ? fd : read_whole(fd, out);
 }
@@ -101,7 +101,7 @@ static uint64_t status_field(const struct text *status, const char *label)
 
 long host_count_processes(void)
 {
-	scoped_fd int fd = host_open_proc(0, HOST_PROC_CHILDREN);
+	scoped_fd int fd = host_open_proc(0, 0, HOST_PROC_CHILDREN);
 	scoped_text struct text pids = { 0 };
 	long count = 0;
 
@@ -114,7 +114,7 @@ long host_count_processes(void)
 
 long host_count_threads(pid_t host_pid)
 {
-	scoped_fd int fd = host_open_proc(host_pid, HOST_PROC_STATUS);
+	scoped_fd int fd = host_open_proc(host_pid, 0, HOST_PROC_STATUS);
 	scoped_text struct text status = { 0 };
 
 	return fd < 0 || read_whole(fd, &status) ? -EIO : (long)status_field(&status, "\nThreads:");

@@ -90,7 +90,7 @@ void process_reap(struct process *p);
 
 /* Call as `p` leaves a space that is being killed. */
 void usage_expect(struct process *p, struct space *space);
-void usage_on_space_end(void *process, uint64_t peak_resident);
+void usage_on_space_end(void *process, const struct rusage *usage);
 /* Call as `parent` waits for the zombie `child`. */
 void usage_inherit(struct process *parent, struct process *child);
 /* 0, or -EPARKED while figures of `p` are still to come. Signals wait meanwhile. */

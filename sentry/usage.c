@@ -21,11 +21,11 @@ void usage_expect(struct process *p, struct space *space)
 		process_get(p)->figures_due++;
 }
 
-void usage_on_space_end(void *process, uint64_t peak_resident)
+void usage_on_space_end(void *process, const struct rusage *usage)
 {
 	struct process *p = process;
 
-	p->peak_resident = max(p->peak_resident, peak_resident);
+	p->peak_resident = max(p->peak_resident, (uint64_t)usage->ru_maxrss);
 	while (p) {
 		struct process *heir = --p->figures_due ? NULL : take(p->heir);
 

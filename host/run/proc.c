@@ -9,10 +9,9 @@
 #include "host/box/folders.h"
 
 static const char *const file_names[] = {
-	[HOST_PROC_MAPS] = "maps",
-	[HOST_PROC_SMAPS] = "smaps",
-	[HOST_PROC_STAT] = "stat",
-	[HOST_PROC_STATUS] = "status",
+	[HOST_PROC_MAPS] = "maps",	     [HOST_PROC_SMAPS] = "smaps",
+	[HOST_PROC_STAT] = "stat",	     [HOST_PROC_STATUS] = "status",
+	[HOST_PROC_SCHEDSTAT] = "schedstat", [HOST_PROC_MEM] = "mem",
 };
 
 static pid_t parent_of(int process_fd)
@@ -38,7 +37,7 @@ static int open_children(pid_t sentry)
 	return fd < 0 ? -errno : fd;
 }
 
-int guest_proc_open(pid_t sentry, pid_t pid, int file)
+int guest_proc_open(pid_t sentry, pid_t pid, pid_t tid, int file)
 {
 	if (file == HOST_PROC_CHILDREN)
 		return open_children(sentry);
@@ -52,7 +51,9 @@ int guest_proc_open(pid_t sentry, pid_t pid, int file)
 	if (process_fd < 0 || parent_of(process_fd) != sentry)
 		return -ESRCH;
 
-	int fd = openat(process_fd, file_names[file], O_RDONLY | O_CLOEXEC);
+	scoped_free char *name = tid ? string_format("task/%d/%s", tid, file_names[file])
+				     : string_copy(file_names[file]);
+	int fd = openat(process_fd, name, (file == HOST_PROC_MEM ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }

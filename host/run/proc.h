@@ -3,6 +3,6 @@
 
 #include <sys/types.h>
 
-/* Opens an `enum host_proc_file` of `pid`. Trusts neither: only a child of `sentry` is served.
- * Returns a descriptor, -ESRCH, -EINVAL or another negative errno. */
-int guest_proc_open(pid_t sentry, pid_t pid, int file);
+/* Opens an `enum host_proc_file` of `pid`, or of its thread `tid` unless that is 0. Trusts none of
+ * them: only a child of `sentry` is served. Returns a descriptor or a negative errno. */
+int guest_proc_open(pid_t sentry, pid_t pid, pid_t tid, int file);

@@ -202,7 +202,8 @@ static void answer_request(struct run *run)
 		return;
 	}
 
-	scoped_fd int fd = guest_proc_open(run->sentry, request.value[0], request.value[1]);
+	scoped_fd int fd =
+		guest_proc_open(run->sentry, request.value[0], request.value[2], request.value[1]);
 	struct message answer = { MESSAGE_PROC_OPENED, { fd < 0 ? -fd : 0 } };
 
 	message_send(run->request_fd, answer, max(fd, -1));

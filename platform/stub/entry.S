@@ -188,4 +188,9 @@ function bare_syscall
 	syscall
 	ret $128
 
+	.section .lone_syscall, "ax"
+function lone_syscall
+	syscall
+	ud2
+
 	.section .note.GNU-stack, "", @progbits

@@ -18,6 +18,10 @@
 #define STUB_START (STUB_IMAGE - 1L * SLOT_COUNT * THREAD_BYTES)
 #define STUB_END   (STUB_SLOTS + 1L * SLOT_COUNT * SLOT_BYTES)
 
+/* `syscall; ud2`, which counts as guest code. A traced thread is sent here to make one call and no
+ * more, whether that is the host's or the sentry's. */
+#define STUB_LONE_SYSCALL STUB_IMAGE
+
 /* The stub marks the calls that it makes on the host, where a guest's own must trap: with this in
  * the sixth argument, or for mmap with its upper half above the descriptor. The mark guards
  * nothing. A guest may copy it, and gets no more than the stub may ask. */

@@ -32,7 +32,7 @@ static void map_own_memory(void)
 {
 	uint64_t areas = STUB_IMAGE - STUB_START;
 
-	if ((uint64_t)stub_code_start != STUB_IMAGE)
+	if ((uint64_t)lone_syscall != STUB_LONE_SYSCALL)
 		must(-1);
 	must(host_mmap(STUB_START, areas, PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_NORESERVE, -1, 0));

@@ -77,6 +77,7 @@ static inline long host_mmap(uint64_t address, uint64_t length, uint64_t prot, u
 
 extern const char stub_code_start[], stub_code_end[], resume_start[], resume_end[];
 extern const char guarded_start[], guarded_end[], guarded_fault[], bare_syscall[];
+extern const char lone_syscall[];
 
 void lane_entry(void);
 void lane_entry_cmp(void);

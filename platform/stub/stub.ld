@@ -10,6 +10,8 @@ PHDRS {
 SECTIONS {
 	. = 0x550060100000;
 	.text : {
+		*(.lone_syscall)
+		. = ALIGN(64);
 		stub_code_start = .;
 		*(.text .text.*)
 		stub_code_end = .;
@@ -18,6 +20,6 @@ SECTIONS {
 	} :code
 	. = ALIGN(4096);
 	.data : { *(.data .data.* .bss .bss.*) } :data
-	ASSERT(. <= stub_code_start + 0x20000, "the stub overlaps its slots")
+	ASSERT(. <= lone_syscall + 0x20000, "the stub overlaps its slots")
 	/DISCARD/ : { *(.eh_frame .note.*) }
 }

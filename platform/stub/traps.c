@@ -107,6 +107,20 @@ static uint64_t read_cell(uint64_t address, struct lane_cell *cell)
 	return address + offsetof(struct lane_cell, rest) + cell->lea_displacement;
 }
 
+/* Whether a patch stands for a `cmp` at `address`. If so, copies its cell. */
+static bool is_displaced_cmp(uint64_t address, struct lane_cell *cell)
+{
+	struct {
+		uint8_t hlt, jmp;
+		int32_t displacement;
+	} __attribute__((packed)) patch;
+
+	return !guarded_copy(&patch, (void *)address, sizeof(patch)) && patch.hlt == OPCODE_HLT &&
+	       patch.jmp == OPCODE_JMP &&
+	       read_cell(address + sizeof(patch) + patch.displacement, cell) == address;
+}
+
+/* From a cell, or from the jump to one that lies inside a displaced `cmp`. */
 static void rewind_from_cell(struct guest_regs *regs)
 {
 	struct lane_cell cell;
@@ -115,21 +129,17 @@ static void rewind_from_cell(struct guest_regs *regs)
 	if (after_syscall)
 		regs->rip = after_syscall - SYSCALL_LENGTH -
 			    (cell.rest[0] == OPCODE_MOV_EAX ? MOV_LENGTH : 0);
+	else if (is_displaced_cmp(regs->rip - 1, &cell))
+		regs->rip -= 1 + SYSCALL_LENGTH;
 }
 
 /* Whether the fault was on the `hlt` that stands for a displaced `cmp`, which is then done. */
 static bool mend_displaced_cmp(struct guest_regs *regs)
 {
-	struct {
-		uint8_t hlt, jmp;
-		int32_t displacement;
-	} __attribute__((packed)) patch;
 	struct lane_cell cell;
 	int32_t operand;
 
-	if (guarded_copy(&patch, (void *)regs->rip, sizeof(patch)) || patch.hlt != OPCODE_HLT ||
-	    patch.jmp != OPCODE_JMP ||
-	    read_cell(regs->rip + sizeof(patch) + patch.displacement, &cell) != regs->rip)
+	if (!is_displaced_cmp(regs->rip, &cell))
 		return false;
 	__builtin_memcpy(&operand, &cell.rest[3], sizeof(operand));
 	step_over_cmp(regs, (int64_t)operand);

@@ -65,14 +65,17 @@ TEST(proc_files_open_only_for_children_of_the_sentry)
 	if (!child)
 		_exit(pause());
 
-	int fd = ck_assert_ok(guest_proc_open(self, child, HOST_PROC_STAT));
+	int fd = ck_assert_ok(guest_proc_open(self, child, 0, HOST_PROC_STAT));
 
 	ck_assert_int_eq(strtol(test_read_fd(fd, NULL), NULL, 10), child);
-	ck_assert_int_eq(guest_proc_open(self, self, HOST_PROC_MAPS), -ESRCH);
-	ck_assert_int_eq(guest_proc_open(child, child, HOST_PROC_MAPS), -ESRCH);
-	ck_assert_int_eq(guest_proc_open(self, child, -1), -EINVAL);
-	ck_assert_int_eq(guest_proc_open(self, child, 99), -EINVAL);
+	ck_assert_int_eq(guest_proc_open(self, self, 0, HOST_PROC_MAPS), -ESRCH);
+	ck_assert_int_eq(guest_proc_open(child, child, 0, HOST_PROC_MAPS), -ESRCH);
+	ck_assert_int_eq(guest_proc_open(self, child, 0, -1), -EINVAL);
+	ck_assert_int_eq(guest_proc_open(self, child, 0, 99), -EINVAL);
+	ck_assert_int_eq(guest_proc_open(self, self, 0, HOST_PROC_MEM), -ESRCH);
+	ck_assert_int_eq(guest_proc_open(self, child, self, HOST_PROC_MEM), -ENOENT);
+	ck_assert_ok(guest_proc_open(self, child, child, HOST_PROC_STATUS));
 	kill(child, SIGKILL);
 	ck_assert_killed(child, SIGKILL);
-	ck_assert_int_eq(guest_proc_open(self, child, HOST_PROC_STAT), -ESRCH);
+	ck_assert_int_eq(guest_proc_open(self, child, 0, HOST_PROC_STAT), -ESRCH);
 }
