@@ -59,7 +59,8 @@ void repository_hold(struct change *git, struct change *culprit)
 	}
 }
 
-/* Whether the host has, at or under `path`, a file later than `since` that is not among `changes`. */
+/* Whether the host has, at or under `path`, a file later than `since` that is not among `changes`.
+ * The ctime alone does not tell: an apply gives the box's time to a file that was written unchanged. */
 static bool has_news(struct changes *changes, const char *path, struct timespec since)
 {
 	scoped(names_free) struct names names = { 0 };
@@ -68,8 +69,9 @@ static bool has_news(struct changes *changes, const char *path, struct timespec 
 	if (beneath_stat(&changes->workspace, path, &file))
 		return true;
 	if (!S_ISDIR(file.st_mode))
-		return time_after(file.st_ctim, since) && !change_find(changes->root, path) &&
-		       fnmatch("*/index", path, 0) && fnmatch("*/" TEMPORARY_NAME, path, 0);
+		return time_after(file.st_ctim, since) && time_after(file.st_mtim, since) &&
+		       !change_find(changes->root, path) && fnmatch("*/index", path, 0) &&
+		       fnmatch("*/" TEMPORARY_NAME, path, 0);
 	if (beneath_list(&changes->workspace, path, &names))
 		return true;
 	for (size_t i = 0; i < names.count; i++) {

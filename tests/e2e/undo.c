@@ -48,6 +48,15 @@ TEST(takes_back_a_commit_after_git_status)
 	ck_assert_output("box\nfirst\n", "turret apply && git status -s && git log --format=%%s");
 }
 
+TEST(takes_back_a_commit_made_on_a_detour)
+{
+	shell_ok("echo 1 > a; " GIT_INIT);
+	in_box("git checkout -qb side; echo 2 > a; git commit -qam box; git checkout -q main; "
+	       "git merge -q side; git gc -q");
+	ck_assert_output("first\n", "turret apply && git status -s && turret undo && "
+				    "git status -s && git fsck 2>&1 && git log --all --format=%%s");
+}
+
 TEST(leaves_a_commit_that_the_user_has_built_on)
 {
 	shell_ok("echo 1 > a; " GIT_INIT);
