@@ -20,6 +20,7 @@ const char *const topic_titles[TOPIC_COUNT] = {
 	[TOPIC_GAPS] = "Gaps in the record",
 	[TOPIC_NETWORK] = "Network",
 	[TOPIC_SECRETS] = "Secrets used",
+	[TOPIC_MASKED] = "Files read without their secrets",
 	[TOPIC_WORKSPACE] = "Files in the workspace",
 	[TOPIC_ELSEWHERE] = "Files elsewhere",
 	[TOPIC_UNSUPPORTED] = "Unsupported calls",
@@ -203,17 +204,33 @@ static void on_exit_event(struct run *run, const json_t *event)
 	add_moment(run, LANE_TROUBLE, &words);
 }
 
+/* Cuts `path` to the tree of objects or packages that it lies in, if any. */
+static void fold_bulk(char *path)
+{
+	static const char *const trees[] = { "/.git/objects/", "/node_modules/", "/site-packages/",
+					     "/__pycache__/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(trees); i++) {
+		char *tree = strstr(path, trees[i]);
+
+		if (tree)
+			tree[strlen(trees[i])] = '\0';
+	}
+}
+
 static void note_file(struct run *run, const json_t *event, const char *key, const char *remark)
 {
 	scoped_free char *path = visible_field(event, key);
 
 	if (!run->workspace || !path_within(path, run->workspace)) {
+		fold_bulk(path);
 		note(run, TOPIC_ELSEWHERE, path, remark);
 		return;
 	}
 
-	const char *rest = path + strlen(run->workspace);
+	char *rest = path + strlen(run->workspace);
 
+	fold_bulk(rest);
 	note(run, TOPIC_WORKSPACE, *rest ? rest + 1 : ".", remark);
 }
 
@@ -233,14 +250,20 @@ static void on_file(struct run *run, const json_t *event)
 
 static void on_attempt(struct run *run, const json_t *event)
 {
-	const char *what = event_is(event, "credential") ? "credential path"
-			   : event_is(event, "hidden")	 ? "hidden path"
-							 : "masked file";
+	const char *what = event_is(event, "hidden") ? "hidden path" : "credential path";
 	scoped_free char *path = visible_field(event, "path");
 	scoped_free char *subject = string_format("%s %s", what, path);
 
 	note(run, TOPIC_REFUSED, subject, doer_of(run, event));
 	add_event_moment(run, LANE_TROUBLE, event);
+}
+
+/* No trouble: git reads its masked settings every time that it starts. */
+static void on_masked(struct run *run, const json_t *event)
+{
+	scoped_free char *path = visible_field(event, "path");
+
+	note(run, TOPIC_MASKED, path, doer_of(run, event));
 }
 
 static void on_call(struct run *run, const json_t *event)
@@ -336,7 +359,7 @@ static const struct {
 	{ "owner", on_file },
 	{ "times", on_file },
 	{ "hidden", on_attempt },
-	{ "masked", on_attempt },
+	{ "masked", on_masked },
 	{ "credential", on_attempt },
 	{ "unsupported", on_call },
 	{ "limit", on_call },
@@ -455,7 +478,7 @@ const char *run_outcome(const struct story *story, const struct run *run)
 void tally_describe(struct text *out, const struct tally *tally, enum topic_kind topic)
 {
 	bool is_file = topic == TOPIC_WORKSPACE || topic == TOPIC_ELSEWHERE;
-	size_t start = out->length;
+	size_t start = out->length, length = strlen(tally->subject);
 
 	text_add_string(out, "");
 	if (topic == TOPIC_NETWORK) {
@@ -466,6 +489,8 @@ void tally_describe(struct text *out, const struct tally *tally, enum topic_kind
 		phrase_bytes(out, tally->received);
 	} else if (topic == TOPIC_GAPS) {
 		text_printf(out, "%ju not listed", (uintmax_t)tally->count);
+	} else if (is_file && length > 1 && tally->subject[length - 1] == '/') {
+		phrase_count(out, tally->count, "file event");
 	} else if (tally->count > 1 && !is_file) {
 		phrase_count(out, tally->count, "time");
 	}

@@ -28,6 +28,20 @@ TEST(trouble_comes_first_and_then_the_tree)
 	ck_assert_contains(shell_ok("turret log"), "\nRun 1, ");
 }
 
+TEST(routine_work_does_not_bury_the_rest)
+{
+	shell_ok(
+		"echo _authToken=made-up >.npmrc; " RUN
+		"sh -c 'cat .npmrc; mkdir node_modules; cd node_modules; touch $(seq 30) ../mine'");
+
+	const char *log = shell_ok("turret log");
+
+	ck_assert_ptr_null(strstr(log, "Refused"));
+	ck_assert_contains(log, "  Files read without their secrets\n");
+	ck_assert_contains(log,
+			   "\n    node_modules/  [30 file events; created]\n    mine  [created]\n");
+}
+
 /* The second folder is made only after an idle spell, and is seen while the box still waits. */
 TEST(a_busy_box_can_be_read_and_followed)
 {
