@@ -204,6 +204,26 @@ static void check_current_folder(const struct box *box)
 		die_of_other_workspace(box);
 }
 
+/* Used to git, people look for a project's box from any of its folders. */
+static void point_to_box_above(void)
+{
+	scoped_free char *folder = string_copy(current_folder() ?: "/");
+
+	for (char *slash; (slash = strrchr(folder, '/')) > folder;) {
+		*slash = '\0';
+
+		scoped_free char *name = box_default_name(folder);
+		struct box *box = load(name);
+
+		if (box) {
+			notice("this folder has no box, but %s has; go there, or add --box %s",
+			       shown(folder), name);
+			box_free(box);
+			return;
+		}
+	}
+}
+
 struct box *box_find_any(const struct box_choice *choice)
 {
 	scoped_free char *name = chosen_name(choice);
@@ -213,6 +233,8 @@ struct box *box_find_any(const struct box_choice *choice)
 		die("there is no box %s; 'turret ls' lists the boxes", name);
 	if (box)
 		check_workspace(box, choice);
+	else if (!choice->workspace)
+		point_to_box_above();
 	return box;
 }
 

@@ -161,3 +161,11 @@ TEST(json_has_every_name_exactly)
 			   "\"status\":\"added\",\"old_mode\":null,\"new_mode\":\"120777\","
 			   "\"binary\":false,\"insertions\":1,\"deletions\":0,\"held\":false}");
 }
+
+TEST(points_to_the_box_of_a_folder_above)
+{
+	shell_ok("mkdir -p src/deep");
+	in_box("echo 1 > src/new");
+	ck_assert_contains(shell_fails(0, "cd src/deep; turret diff"), "go there, or add --box ");
+	ck_assert_str_eq(shell_fails(0, "turret rm 2> /dev/null; cd src; turret diff"), "");
+}
