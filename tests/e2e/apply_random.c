@@ -62,6 +62,16 @@ static void interrupt(unsigned *seed, const char *command)
 	shell("timeout -s KILL 0.%04d turret %s", 30 + rand_r(seed) % 200, command);
 }
 
+/* Plays the script and syncs, and then the run dies before it can put the box in order. */
+static void run_and_kill(unsigned *seed, const char *script)
+{
+	const char *victim = rand_r(seed) % 2 ? "$!" : "$(pgrep -P $! -x turret-sentry)";
+
+	shell_ok("rm -f ../out; mkfifo ../out; turret run -- sh -c %s > ../out & "
+		 "read ready < ../out; kill -9 %s; ! wait $!",
+		 shell_quote(test_format("%s; sync; echo; exec sleep 600", script)), victim);
+}
+
 /* Leaves the changes applied. The box's view must never move. */
 static void apply_and_undo(unsigned *seed, const char *before, const char *native)
 {
@@ -96,7 +106,10 @@ static void check_seed(unsigned seed)
 			const char *script = random_script(&seed, 12, hard_links);
 
 			shell_ok("cd ../native && sh -c %s", shell_quote(script));
-			in_box(script);
+			if (rand_r(&seed) % 3)
+				in_box(script);
+			else
+				run_and_kill(&seed, script);
 			interrupt(&seed, "run -- true");
 		}
 
