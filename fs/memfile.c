@@ -7,8 +7,8 @@
  * reopen it read-only, and the jail has none. mmap checks the guest's access mode, so only a
  * process that goes around it gains anything, and only over files of its own box.
  *
- * The sentry does not see a mapping end, so F_SEAL_WRITE never gives EBUSY. It moves the data to
- * a new memfd instead, out of reach of any writable mapping that is left. */
+ * The sentry does not see a mapping end, so F_SEAL_WRITE looks through the guests' memory maps. It
+ * then moves the data to a new memfd, out of reach of a mapping that was still being made. */
 #include "fs/memfile.h"
 
 #include <linux/magic.h>
@@ -39,6 +39,8 @@ struct memfile {
 
 	int host_fd; /* or -1 */
 	uint64_t map_id;
+	dev_t host_dev;
+	ino_t host_ino;
 	bool lent_for_writing;
 };
 
@@ -128,12 +130,16 @@ static bool copy_data(const struct memfile *file, int fd)
 static int move_to_new_host_file(struct memfile *file)
 {
 	scoped_fd int fd = memfd_create("turret-file", MFD_CLOEXEC);
+	struct stat host;
 
-	if (fd < 0 || ftruncate(fd, file->inode.attr.size) || !copy_data(file, fd))
+	if (fd < 0 || fstat(fd, &host) || ftruncate(fd, file->inode.attr.size) ||
+	    !copy_data(file, fd))
 		return -ENOSPC;
 	free_data(file);
 	file->host_fd = take_fd(&fd);
 	file->map_id = map_source_new_id();
+	file->host_dev = host.st_dev;
+	file->host_ino = host.st_ino;
 	file->lent_for_writing = false;
 	host_files++;
 	return 0;
@@ -290,7 +296,8 @@ static int add_seals(struct memfile *file, unsigned seals)
 		return -EPERM;
 	if ((seals & F_SEAL_EXEC) && (file->inode.attr.mode & EXEC_BITS))
 		seals |= F_SEAL_SHRINK | F_SEAL_GROW | WRITE_SEALS;
-	if ((seals & F_SEAL_WRITE) && file->lent_for_writing && move_to_new_host_file(file))
+	if ((seals & F_SEAL_WRITE) && file->lent_for_writing &&
+	    (memfile_mapped_shared(&file->inode) || move_to_new_host_file(file)))
 		return -EBUSY;
 	file->seals |= seals;
 	return 0;
@@ -403,7 +410,12 @@ int memfile_statfs(struct filesystem *fs, struct statfs *out)
 	return 0;
 }
 
-struct file *memfd_new(const struct creds *creds, const char *name, unsigned flags)
+bool memfile_lives_in(struct inode *inode, dev_t host_dev, ino_t host_ino)
+{
+	return memfile_of(inode)->host_dev == host_dev && memfile_of(inode)->host_ino == host_ino;
+}
+
+struct file *memfile_new_unnamed(const struct creds *creds, const char *description, off_t size)
 {
 	static struct filesystem fs = { "tmpfs", TMPFS_MAGIC, .statfs = memfile_statfs };
 	static uint64_t last_ino;
@@ -415,18 +427,28 @@ struct file *memfd_new(const struct creds *creds, const char *name, unsigned fla
 	struct attr *attr = &inode->attr;
 
 	attr->ino = ++last_ino;
-	attr->mode = S_IFREG | (flags & MFD_NOEXEC_SEAL ? DEFFILEMODE : ACCESSPERMS);
+	attr->mode = S_IFREG | ACCESSPERMS;
+	attr->size = size;
 	attr->uid = creds->uid.fs;
 	attr->gid = creds->gid.fs;
 	attr->atime = attr->mtime = attr->ctime = file_time_now();
-	if (flags & (MFD_NOEXEC_SEAL | MFD_ALLOW_SEALING))
-		memfile_of(inode)->seals = flags & MFD_NOEXEC_SEAL ? F_SEAL_EXEC : 0;
 
-	scoped_free char *description = string_format("/memfd:%s (deleted)", name);
 	scoped_path struct path path = path_anonymous(inode, description);
 	struct file *file = file_new(&path, O_RDWR | LINUX_O_LARGEFILE);
 
 	inode_put(inode);
 	file->ops = &memfile_file_ops;
+	return file;
+}
+
+struct file *memfd_new(const struct creds *creds, const char *name, unsigned flags)
+{
+	scoped_free char *description = string_format("/memfd:%s (deleted)", name);
+	struct file *file = memfile_new_unnamed(creds, description, 0);
+
+	if (flags & MFD_NOEXEC_SEAL)
+		file->inode->attr.mode &= ~EXEC_BITS;
+	if (flags & (MFD_NOEXEC_SEAL | MFD_ALLOW_SEALING))
+		memfile_of(file->inode)->seals = flags & MFD_NOEXEC_SEAL ? F_SEAL_EXEC : 0;
 	return file;
 }

@@ -8,6 +8,7 @@
 #include "sentry/audit.h"
 #include "sentry/command.h"
 #include "sentry/run.h"
+#include "sentry/ipc/ipc.h"
 
 static void mark_dying(struct task *t)
 {
@@ -112,6 +113,7 @@ static void give_children_away(struct process *p)
 static void drop_process_state(struct process *p)
 {
 	process_timers_exit(p);
+	sem_undo_all(p);
 	signal_queue_clear(&p->signals, ~0ULL);
 	signal_actions_put(take(p->actions));
 	memory_put(take(p->memory));

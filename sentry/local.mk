@@ -48,3 +48,6 @@ libsentry_a_SOURCES += sentry/command.c
 libsentry_a_SOURCES += sentry/audit.c sentry/audit.h
 libsentry_a_SOURCES += sentry/boot.c
 libsentry_a_SOURCES += sentry/proc/net.c
+libsentry_a_SOURCES += sentry/ipc/ipc.h sentry/ipc/objects.c
+libsentry_a_SOURCES += sentry/ipc/msg.c sentry/ipc/sem.c sentry/ipc/shm.c
+libsentry_a_SOURCES += sentry/mappings.c sentry/mappings.h

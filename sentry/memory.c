@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "fs/audit.h"
 #include "sentry/task.h"
+#include "sentry/ipc/ipc.h"
 
 #define MAPPED_FILES_MAX 8192
 
@@ -25,6 +26,7 @@ struct memory *memory_copy(const struct memory *memory)
 	copy->refs = 1;
 	if (memory)
 		copy->program = program_path_get(&memory->program);
+	shm_inherit(copy);
 	return copy;
 }
 
@@ -32,6 +34,7 @@ void memory_put(struct memory *memory)
 {
 	if (!memory || --memory->refs)
 		return;
+	shm_detach_all(memory);
 	program_path_put(&memory->program);
 	free(memory);
 }

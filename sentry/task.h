@@ -24,6 +24,7 @@ struct pid_space {
 	struct map tasks, processes, groups, sessions;
 	pid_t last;
 	struct process *init;
+	struct ipc_space *ipc; /* NULL until it is used */
 };
 
 struct session {
@@ -52,6 +53,10 @@ struct memory {
 	uint64_t auxv[48]; /* ends with AT_NULL */
 	struct path program;
 	bool has_shared_files; /* mapped so that they can be written */
+	bool has_shared_pages; /* those, or anonymous ones */
+	struct shm_attachment *attachments;
+	struct memory_locks *locks; /* NULL until the first mlock */
+	struct aio_context *aio_contexts;
 };
 
 #define STACK_MAP_FLAGS (MAP_PRIVATE | MAP_FIXED_NOREPLACE | MAP_NORESERVE | MAP_STACK)
@@ -110,6 +115,8 @@ struct process {
 	struct process *heir; /* has waited for this one while figures were due */
 	struct wait_queue figure_waiters;
 	struct process_timers *timers; /* NULL until the first */
+	struct list sem_undos;
+	struct robust_release *robust_release; /* see sentry/robust.c */
 	bool dumpable;
 	int oom_score_adj;
 
@@ -123,6 +130,7 @@ struct task_settings {
 	int nice, policy, priority, io_priority;
 	uint64_t affinity[16]; /* all zero for every processor */
 	unsigned personality;
+	int memory_policy; /* set_mempolicy's mode, with its flags */
 	uint64_t timer_slack;
 	bool no_new_privs;
 };
@@ -146,6 +154,7 @@ struct call {
 	bool has_deadline;
 	bool on_host; /* a wait on the host that an interrupt cut short */
 	bool in_handler;
+	bool stub_sleeps; /* see task_sleep_in_stub() */
 	long result;
 	long stub_result;
 	bool mask_swapped;

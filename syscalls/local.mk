@@ -43,3 +43,4 @@ turret_sentry_SOURCES = syscalls/main.c
 turret_sentry_CFLAGS = $(CHECKED_CFLAGS) -pthread
 turret_sentry_LDFLAGS = $(STATIC_LDFLAGS)
 turret_sentry_LDADD = $(KERNEL_LIBS)
+libsyscalls_a_SOURCES += syscalls/sysv_ipc.c

@@ -145,3 +145,4 @@ test_unit_SOURCES += tests/unit/dns.c
 test_e2e_SOURCES += tests/e2e/sockets.c
 test_unit_SOURCES += tests/unit/uplink.c
 EXTRA_DIST += tests/conformance
+test_syscalls_SOURCES += tests/syscalls/sysv_ipc.c tests/syscalls/waiting.h

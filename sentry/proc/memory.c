@@ -6,39 +6,10 @@
 #include "base/alloc.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/mappings.h"
 
 #define NAME_COLUMN	  73
 #define STRINGS_MAX_BYTES (8 * MIB)
-
-struct mapping {
-	uint64_t start, end, offset;
-	char access[5];
-	dev_t dev;
-	ino_t ino;
-	const char *host_name;
-};
-
-/* False for the lines that smaps adds below each mapping. */
-static bool parse_mapping(char *line, struct mapping *mapping)
-{
-	*mapping = (struct mapping){ .start = strtoull(line, &line, 16) };
-	if (*line != '-')
-		return false;
-	mapping->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, sizeof(mapping->access)) < sizeof(mapping->access))
-		return false;
-	memcpy(mapping->access, line + 1, sizeof(mapping->access) - 1);
-	mapping->offset = strtoull(line + sizeof(mapping->access), &line, 16);
-
-	unsigned major = strtoul(line, &line, 16);
-
-	if (*line != ':')
-		return false;
-	mapping->dev = makedev(major, strtoul(line + 1, &line, 16));
-	mapping->ino = strtoull(line, &line, 10);
-	mapping->host_name = line + strspn(line, " ");
-	return true;
-}
 
 static const char *guest_name(const struct memory *memory, struct mapping *mapping)
 {
@@ -90,7 +61,7 @@ static int show_mappings(struct process *p, enum host_proc_file file, struct tex
 	for (char *rest = host.bytes, *line; (line = strsep(&rest, "\n")) && *line;) {
 		struct mapping mapping;
 
-		if (parse_mapping(line, &mapping)) {
+		if (mapping_parse(line, &mapping)) {
 			hidden = platform_reserves(mapping.start, mapping.end - mapping.start) &&
 				 strncmp(mapping.host_name, "[v", 2);
 			if (!hidden)

@@ -4,6 +4,7 @@
 #include "sentry/boot.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/ipc/ipc.h"
 
 #define LOAD_ONE (1UL << SI_LOAD_SHIFT)
 
@@ -105,6 +106,13 @@ static int show_meminfo(struct task *t, const struct subject *subject, struct te
 	return 0;
 }
 
+static const struct tree_entry sysvipc_entries[] = {
+	TREE_FILE("msg", msg_show),
+	TREE_FILE("sem", sem_show),
+	TREE_FILE("shm", shm_show),
+	TREE_END,
+};
+
 static const struct tree_entry root_entries[] = {
 	TREE_TEXT("cmdline", "\n"),
 	TREE_FILE("cpuinfo", proc_show_cpuinfo),
@@ -117,6 +125,7 @@ static const struct tree_entry root_entries[] = {
 	{ "self", S_IFLNK | 0777, .show = proc_show_self },
 	TREE_FILE("stat", show_stat),
 	TREE_FOLDER("sys", proc_sysctl),
+	TREE_FOLDER("sysvipc", sysvipc_entries),
 	{ "thread-self", S_IFLNK | 0777, .show = proc_show_thread_self },
 	TREE_FILE("uptime", show_uptime),
 	TREE_TEXT("version", KERNEL_NAME " version " KERNEL_RELEASE " " KERNEL_VERSION "\n"),

@@ -4,9 +4,11 @@
 #include "fs/inotify.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/ipc/ipc.h"
 
 #define STRING_OF(value)  #value
 #define NUMBER_LINE(name) STRING_OF(name) "\n"
+#define NUMBER_TAB(name)  STRING_OF(name) "\t"
 
 static int show_hostname(struct task *t, const struct subject *subject, struct text *out)
 {
@@ -66,6 +68,9 @@ static const struct tree_entry kernel_entries[] = {
 	TREE_FILE("cap_last_cap", show_last_capability),
 	TREE_FILE("domainname", show_domainname),
 	TREE_FILE("hostname", show_hostname),
+	TREE_TEXT("msgmax", NUMBER_LINE(MSG_MAX_BYTES)),
+	TREE_TEXT("msgmnb", NUMBER_LINE(MSG_QUEUE_BYTES)),
+	TREE_TEXT("msgmni", NUMBER_LINE(MSG_MAX_QUEUES)),
 	TREE_TEXT("ngroups_max", "65536\n"),
 	TREE_TEXT("osrelease", KERNEL_RELEASE "\n"),
 	TREE_TEXT("ostype", KERNEL_NAME "\n"),
@@ -73,6 +78,11 @@ static const struct tree_entry kernel_entries[] = {
 	TREE_TEXT("overflowuid", "65534\n"),
 	TREE_TEXT("pid_max", NUMBER_LINE(PID_MAX)),
 	TREE_FOLDER("random", random_entries),
+	TREE_TEXT("sem", NUMBER_TAB(SEM_MAX_PER_SET) NUMBER_TAB(SEM_MAX_TOTAL)
+				 NUMBER_TAB(SEM_MAX_OPERATIONS) NUMBER_LINE(SEM_MAX_SETS)),
+	TREE_TEXT("shmall", NUMBER_LINE(SHM_MAX_BYTES)),
+	TREE_TEXT("shmmax", NUMBER_LINE(SHM_MAX_BYTES)),
+	TREE_TEXT("shmmni", NUMBER_LINE(SHM_MAX_SEGMENTS)),
 	TREE_TEXT("version", KERNEL_VERSION "\n"),
 	TREE_END,
 };

@@ -260,3 +260,17 @@ TEST(tmpfs_behaves_like_the_working_folder)
 	ck_assert_ok(nftw(shm, remove_entry, 16, FTW_DEPTH | FTW_PHYS));
 	ck_assert_msg(!difference, "%s", difference);
 }
+
+TEST(write_seal_waits_for_shared_mappings_to_go)
+{
+	int fd = ck_assert_ok(memfd_create("sealed", MFD_ALLOW_SEALING));
+
+	ck_assert_ok(ftruncate(fd, 4096));
+
+	char *shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	ck_assert_ok(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0));
+	ck_assert_errno(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE), EBUSY);
+	ck_assert_ok(munmap(shared, 4096));
+	ck_assert_ok(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE));
+}
