@@ -146,3 +146,9 @@ test_e2e_SOURCES += tests/e2e/sockets.c
 test_unit_SOURCES += tests/unit/uplink.c
 EXTRA_DIST += tests/conformance
 test_syscalls_SOURCES += tests/syscalls/sysv_ipc.c tests/syscalls/waiting.h
+
+test_e2e_SOURCES += tests/e2e/stored_formats.c
+SAMPLE_BOXES = tests/e2e/sample_box_1.tar.gz
+SAMPLE_BOX_OBJECT = tests/e2e/stored_formats.$(OBJEXT)
+$(SAMPLE_BOX_OBJECT): $(SAMPLE_BOXES)
+EXTRA_DIST += $(SAMPLE_BOXES)

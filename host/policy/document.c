@@ -158,6 +158,8 @@ void document_parse(const char *name, const struct text *saved, struct document 
 		return;
 	}
 	document->root = json_loads(text.bytes, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+	if (!document->root && json_error_code(&error) == json_error_null_character)
+		die("%s:%d: no rule can hold a NUL; take out the \\u0000", name, error.line);
 	if (!document->root)
 		die("%s:%d: not JSON: %s%s", name, error.line, shown(error.text),
 		    likely_cause(&error));
