@@ -89,7 +89,9 @@ void command_write(struct changes *changes, const char *verb)
 		    store_strerror(error));
 	progress_begin("writing", change_count(changes->root, false));
 
-	int write_error = write_changes(changes, &failed);
+	/* An undo must work on the disk that its apply has filled. */
+	bool is_undo = !strcmp(verb, "undo");
+	int write_error = (is_undo ? write_changes_making_room : write_changes)(changes, &failed);
 
 	if (beneath_sync(&changes->workspace))
 		die("cannot sync the workspace: %m; the box still has all its changes");
@@ -98,7 +100,7 @@ void command_write(struct changes *changes, const char *verb)
 	if (write_error)
 		die("cannot %s %s: %s; nothing is lost: mend that and %s again%s", verb,
 		    shown(failed->path), store_strerror(write_error), verb,
-		    strcmp(verb, "undo") ? ", or take back what was written with turret undo" : "");
+		    is_undo ? "" : ", or take back what was written with turret undo");
 	if (error)
 		die("cannot drop the written files from the box's store: %s; %s again",
 		    store_strerror(error), verb);

@@ -22,6 +22,8 @@ struct writer {
 	struct beneath *host;
 	struct change *failed;
 	bool second_pass;
+	bool making_room;
+	int no_room; /* why a change was passed over */
 };
 
 static int result_of(int call)
@@ -258,6 +260,8 @@ static int write_folder(struct writer *writer, struct change *folder, bool wante
 	if (!error && wanted && S_ISDIR(folder->mode) && writer->second_pass) {
 		error = set_folder_mode(writer, folder, folder->mode);
 		folder->differs = error;
+		if (!error && writer->making_room)
+			folder->host.mode = folder->mode;
 	} else if (unlock) {
 		set_folder_mode(writer, folder, before);
 	}
@@ -301,24 +305,53 @@ static int write_change(struct writer *writer, struct change *change)
 
 	if (error && !writer->failed)
 		writer->failed = change;
+	/* A repository is passed over whole, so that no ref loses its objects. */
+	if (!writer->making_room || (error != -ENOSPC && error != -EDQUOT) || !change->parent ||
+	    change->parent->in_git)
+		return error;
+	writer->no_room = error;
+	change->left_out = true;
+	return 0;
+}
+
+static int write_both_passes(struct writer *writer)
+{
+	struct change *root = writer->changes->root;
+
+	for (struct change *at = root; (at = change_next(at, true));) {
+		if (at->node && S_ISREG(at->mode) && !at->differs && !at->held_by && !at->in_git)
+			at->node->user = at;
+	}
+
+	mode_t mask = umask(0);
+	int error = write_change(writer, root);
+
+	writer->second_pass = true;
+	error = error ?: write_change(writer, root);
+	umask(mask);
 	return error;
 }
 
 int write_changes(struct changes *changes, struct change **failed)
 {
 	struct writer writer = { .changes = changes, .host = &changes->workspace };
+	int error = write_both_passes(&writer);
 
-	for (struct change *at = changes->root; (at = change_next(at, true));) {
-		if (at->node && S_ISREG(at->mode) && !at->differs && !at->held_by && !at->in_git)
-			at->node->user = at;
-	}
-
-	mode_t mask = umask(0);
-	int error = write_change(&writer, changes->root);
-
-	writer.second_pass = true;
-	error = error ?: write_change(&writer, changes->root);
-	umask(mask);
 	*failed = writer.failed;
 	return error;
+}
+
+int write_changes_making_room(struct changes *changes, struct change **failed)
+{
+	for (;;) {
+		struct writer writer = { changes, &changes->workspace, .making_room = true };
+		size_t before = change_count(changes->root, false);
+		int error = write_both_passes(&writer);
+
+		for (struct change *at = changes->root; at; at = change_next(at, true))
+			at->left_out = false;
+		*failed = writer.failed;
+		if (error || !writer.no_room || change_count(changes->root, false) >= before)
+			return error ?: writer.no_room;
+	}
 }

@@ -111,6 +111,25 @@ TEST(takes_back_an_apply_that_ran_out_of_room)
 	ck_assert_str_eq(box_tree(), view);
 }
 
+static bool may_mount(void)
+{
+	return !system(
+		"unshare -rm mount -t tmpfs none /tmp 2> /dev/null"); /* NOLINT(cert-env33-c) */
+}
+
+/* The old "a" has room again only once the new files are gone. */
+TEST_IF(takes_back_an_apply_that_filled_the_disk, may_mount())
+{
+	const char *script =
+		"mount -t tmpfs -o size=1m none .; cd $PWD; seq 60000 > a; before=$(cksum *)\n"
+		"turret run -- sh -c 'seq 70000 > a; for i in 1 2 3 4 5; do seq 40000 > f$i; done'\n"
+		"turret apply 2>&1 | grep -c 'No space left'; turret undo; test \"$(cksum *)\" = \"$before\"\n"
+		"mount --options-mode ignore -o remount,size=9m none .; turret apply; ls -A";
+
+	ck_assert_output("1\na\nf1\nf2\nf3\nf4\nf5\n", "unshare -rm sh -ec %s",
+			 shell_quote(script));
+}
+
 TEST(refuses_a_damaged_record)
 {
 	in_box("echo 1 > a");
