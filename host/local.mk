@@ -82,6 +82,7 @@ libreview_a_SOURCES += host/review/notes.c host/review/notes.h
 libreview_a_SOURCES += host/review/repository.c host/review/repository.h
 libreview_a_SOURCES += host/review/undo.c host/review/undo.h
 libreview_a_SOURCES += host/review/carried.c host/review/carried.h
+libreview_a_SOURCES += host/review/submodules.c host/review/submodules.h
 libreview_a_SOURCES += host/review/gitignore.c host/review/gitignore.h
 libreview_a_SOURCES += host/review/gitjail.c host/review/gitjail.h
 libreview_a_SOURCES += host/review/gitreader.c host/review/gitreader.h

@@ -12,16 +12,18 @@
 #include "host/review/content.h"
 #include "host/review/gitreader.h"
 #include "host/review/repository.h"
+#include "host/review/submodules.h"
 
 #define MAX_FILE_BYTES (256 * MIB)
 
 struct trial {
 	struct court *court;
 	struct change *git;
-	char *top; /* its working tree, from the workspace */
-	struct table
-		versions; /* paths, each with the file that carries it, that have had a verdict */
-	struct table cleared; /* paths that are not held */
+	/* The folder that is being read, which is `git` or a submodule's, and its working tree. */
+	const char *reading, *top;
+	struct submodules submodules;
+	struct table versions; /* paths that have had a verdict, each with its carrier */
+	struct table cleared;  /* paths that are not held */
 	struct change *culprit;
 };
 
@@ -104,7 +106,9 @@ static void judge_path(struct trial *trial, const struct finding *finding)
 			 : "no working tree has such a name";
 
 	if (!reason) {
-		if (!S_ISLNK(finding->mode))
+		if (finding->mode == GIT_FILEMODE_COMMIT)
+			submodules_add(&trial->submodules, changes, trial->reading, path, finding);
+		else if (!S_ISLNK(finding->mode))
 			table_mark(&trial->cleared, kind);
 		return;
 	}
@@ -166,6 +170,42 @@ static void take_finding(const struct finding *finding, void *arg)
 	}
 }
 
+struct inquiry {
+	struct trial *trial;
+	const struct submodule *submodule;
+};
+
+/* What a submodule's own refs and index carry is the matter of its own trial. */
+static void take_submodule_finding(const struct finding *finding, void *arg)
+{
+	const struct inquiry *inquiry = arg;
+	const struct submodule *submodule = inquiry->submodule;
+	bool is_own =
+		!strcmp(finding->file->name, "index") && finding->file->parent == submodule->git;
+
+	if (finding->kind == FOUND_PATH && !is_own)
+		judge_path(inquiry->trial, finding);
+	for (size_t i = 0; finding->kind == FOUND_DOUBT && i < submodule->refs.count; i++) {
+		scoped_free char *top = string_visible(submodule->top);
+		scoped_free char *why = string_visible(finding->text);
+
+		hold(inquiry->trial, submodule->refs.moved[i].file,
+		     string_format("it names a commit of %s that cannot be checked: %s", top, why),
+		     false);
+	}
+}
+
+static void judge_submodules(struct trial *trial)
+{
+	for (struct submodule *next; (next = submodules_next(&trial->submodules));) {
+		trial->reading = next->git->path;
+		trial->top = next->top;
+		gitreader_run(trial->court->changes, next->git, &next->refs, take_submodule_finding,
+			      &(struct inquiry){ trial, next });
+	}
+	submodules_free(&trial->submodules);
+}
+
 /* A submodule's folder is as a rule named after its path. */
 static char *working_tree_of(const struct change *git)
 {
@@ -186,7 +226,8 @@ static char *working_tree_of(const struct change *git)
 
 void carried_judge(struct court *court, struct change *git)
 {
-	struct trial trial = { .court = court, .git = git, .top = working_tree_of(git) };
+	scoped_free char *top = working_tree_of(git);
+	struct trial trial = { .court = court, .git = git, .reading = git->path, .top = top };
 	scoped(gitrefs_free) struct gitrefs refs;
 
 	if (git_libgit2_init() < 0)
@@ -196,10 +237,10 @@ void carried_judge(struct court *court, struct change *git)
 		hold(&trial, change_find(court->changes->root, row->key), string_copy(row->value),
 		     false);
 	gitreader_run(court->changes, git, &refs, take_finding, &trial);
+	judge_submodules(&trial);
 	if (trial.culprit)
 		repository_hold(git, trial.culprit);
 	git_libgit2_shutdown();
 	table_free(&trial.versions);
 	table_free(&trial.cleared);
-	free(trial.top);
 }

@@ -97,10 +97,8 @@ static void read_host(struct reader *reader, const char *name)
 		set(reader, &reader->host.loose, name, text_string(&file));
 }
 
-static void add_moved(struct reader *reader, struct change *file, const char *old, const char *new)
+void gitrefs_add_moved(struct gitrefs *refs, struct change *file, const char *old, const char *new)
 {
-	struct gitrefs *refs = reader->refs;
-
 	/* Doubles whenever the count is a power of two. */
 	if (!(refs->count & (refs->count - 1)))
 		refs->moved = alloc_array(refs->moved, 2 * refs->count + 1, sizeof(*refs->moved));
@@ -108,7 +106,7 @@ static void add_moved(struct reader *reader, struct change *file, const char *ol
 	struct moved_ref *moved = &refs->moved[refs->count++];
 
 	*moved = (struct moved_ref){ .file = file, .is_head = !strcmp(file->name, "HEAD") };
-	memcpy(moved->old, old ?: "", old ? ID_DIGITS : 0);
+	memcpy(moved->old, old ?: "", old && *old ? ID_DIGITS : 0);
 	memcpy(moved->new, new, ID_DIGITS);
 }
 
@@ -118,7 +116,7 @@ static void read_list(struct reader *reader, struct change *change, struct text 
 {
 	for (char *rest = file->bytes, *line; (line = strsep(&rest, "\n"));) {
 		if (strlen(line) > column && starts_with_id(line + column))
-			add_moved(reader, change, NULL, line + column);
+			gitrefs_add_moved(reader->refs, change, NULL, line + column);
 	}
 }
 
@@ -218,7 +216,7 @@ static void compare(struct reader *reader, const char *name)
 	if (!fnmatch("refs/replace/*", name, FNM_CASEFOLD))
 		refuse(reader, file, "git shows other objects in place of those that it replaces");
 	if (new)
-		add_moved(reader, file, old, new);
+		gitrefs_add_moved(reader->refs, file, old, new);
 }
 
 static void compare_all(struct reader *reader)
@@ -255,6 +253,11 @@ void gitrefs_read(struct gitrefs *refs, struct changes *changes, struct change *
 		read_host(&reader, places[i]);
 	read_box(&reader, git);
 	compare_all(&reader);
+
+	const char *head = resolve(&reader, "HEAD", HOST_SIDE);
+
+	if (head)
+		memcpy(refs->head, head, ID_DIGITS);
 	table_free(&reader.host.loose);
 	table_free(&reader.host.packed);
 	table_free(&reader.box.loose);

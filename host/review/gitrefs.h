@@ -16,11 +16,14 @@ struct moved_ref {
 struct gitrefs {
 	struct moved_ref *moved;
 	size_t count;
-	struct names known; /* the ids of the host's refs */
+	char head[ID_DIGITS + 1]; /* the host's; may be empty */
+	struct names known;	  /* the ids of the host's refs */
 
 	struct table
 		refused; /* reasons, by the path of a change that is held whatever it leads to */
 };
 
 void gitrefs_read(struct gitrefs *refs, struct changes *changes, struct change *git);
+/* `old` may be NULL or empty. */
+void gitrefs_add_moved(struct gitrefs *refs, struct change *file, const char *old, const char *new);
 void gitrefs_free(struct gitrefs *refs);

@@ -196,6 +196,18 @@ void settings_read(struct named *named, const char *folder, const char *name)
 
 static void read_config(struct source source, const char *path);
 
+static bool may_be_command(const char *name)
+{
+	static const char *const plain[] = { "*.*file",	      "*.template",	"branch.*",
+					     "core.worktree", "safe.directory", "submodule.*.url" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
+		if (!fnmatch(plain[i], name, 0))
+			return false;
+	}
+	return true;
+}
+
 static void take_setting(const char *name, const char *value, void *arg)
 {
 	struct source source = *(struct source *)arg;
@@ -214,8 +226,7 @@ static void take_setting(const char *name, const char *value, void *arg)
 	} else if (!strcmp(name, "core.fsmonitor") || !strcmp(name, "core.attributesfile")) {
 		try_path(source, source.top, value, true);
 		read_words(source, value, SCRIPT);
-	} else if (fnmatch("*.*file", name, 0) && fnmatch("*.template", name, 0) &&
-		   fnmatch("branch.*", name, 0)) {
+	} else if (may_be_command(name)) {
 		read_words(source, value, COMMAND);
 	}
 }

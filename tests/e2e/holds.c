@@ -136,6 +136,32 @@ TEST(ordinary_git_work_applies_whole)
 	ck_assert_output("", "turret diff");
 }
 
+#define WITH_SUBMODULE                                                                        \
+	"mkdir ../lib; cd ../lib; echo 1 > l; " GIT_INIT "; cd -; echo a > a; " GIT_INIT "; " \
+	"git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm lib"
+
+TEST(a_submodule_moves_on_with_its_project)
+{
+	shell_ok(WITH_SUBMODULE);
+	in_box("for i in 2 3; do echo $i > lib/l; git -C lib commit -qam $i; git commit -qam $i; done");
+	ck_assert_output("3\n", "turret apply && git status -s && git log -1 --format=%%s");
+}
+
+/* The commit's object may even have come with an earlier apply. */
+TEST(a_submodule_carries_a_held_file_without_a_ref)
+{
+	shell_ok(WITH_SUBMODULE);
+	in_box("cd lib; " COMMIT_ENVRC "git rev-parse HEAD > ~/id; git reset -q --hard HEAD^");
+	shell_ok("turret apply");
+	in_box("git update-index --cacheinfo 160000,$(cat ~/id),lib; git commit -qm on");
+	ck_assert_contains(shell_fails(1, "turret apply"),
+			   ".git/refs/heads/main: it carries a change to lib/.envrc");
+	shell_ok("git submodule -q update; ! test -e lib/.envrc");
+	in_box("git reset -q HEAD^; git update-index --cacheinfo 160000,$(tr 0-9a-f 1-9a-f0 < ~/id),lib");
+	ck_assert_contains(shell_fails(1, "turret apply"),
+			   "a commit of lib that cannot be checked");
+}
+
 TEST(gits_unchecked_caches_are_not_applied)
 {
 	shell_ok("echo a > a; " GIT_INIT "; git gc -q; test -e .git/objects/info/commit-graph");
