@@ -10,6 +10,7 @@
 #include <sys/types.h>
 #include <termios.h>
 
+#include "base/platforms.h"
 #include "base/util.h"
 
 #define BOOT_FD	       0
@@ -73,6 +74,7 @@ struct boot {
 	int live_fd;	   /* with --live, a pair like the channel; see store/batch.h */
 	int lane_cache_fd; /* the folder of rewritten text */
 	int trail_fd;	   /* a memfd for base/trail.h */
+	enum platform_kind platform;
 	bool lane, strace;
 	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */
 

@@ -1,7 +1,10 @@
 #include "base/landlock.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/close_range.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -32,6 +35,24 @@ void privileges_drop(void)
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || syscall(SYS_capset, &header, none))
 		die("cannot drop the privileges of %s: %m", program_invocation_short_name);
+}
+
+void close_all_on_exec(void)
+{
+	if (!syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_CLOEXEC))
+		return;
+
+	DIR *folder = opendir("/proc/self/fd");
+
+	if (!folder)
+		die("cannot list the open descriptors in /proc/self/fd: %m");
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO)
+			fcntl(fd, F_SETFD, FD_CLOEXEC);
+	}
+	closedir(folder);
 }
 
 int landlock_begin(uint64_t tcp_rights)

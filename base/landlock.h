@@ -17,6 +17,8 @@ enum { RIGHT_TCP_BIND = 1 << 0, RIGHT_TCP_CONNECT = 1 << 1 };
 
 /* Drops every capability for good: not even root regains one when it executes a program. */
 void privileges_drop(void);
+/* Marks every descriptor above 2. Before Linux 5.11 that takes /proc, so do it ahead of Landlock. */
+void close_all_on_exec(void);
 
 /* A ruleset that denies all that this kernel can, but for `tcp_rights`; -1 without Landlock. */
 int landlock_begin(uint64_t tcp_rights);

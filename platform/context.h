@@ -37,6 +37,7 @@ struct context {
 	/* The clone that it has been ordered to make */
 	struct context *child;
 	uint64_t child_flags, child_cookie;
+	struct list withheld_link; /* while its reply waits for the platform */
 
 	/* The request in hand, and the reply to it so far */
 	uint32_t count;
@@ -68,6 +69,10 @@ void context_free_later(struct context *context);
 
 /* If the stub has made a new request, hands it to the owner. */
 void context_take_request(struct context *context);
+/* The same for a slot that has rung the doorbell, which also gets a worker. */
+void context_answer_ring(struct context *context);
+/* Lets the stub see the reply. */
+void context_post_reply(struct context *context);
 
 /* platform/orders.c */
 
@@ -75,16 +80,17 @@ void order_add(struct context *context, struct order order);
 
 /* platform/spaces.c */
 
-/* Leaves the first stub its orders, before it starts. */
-void template_prepare(void);
+/* Makes the first stub's slot ready, before it starts. */
+struct context *template_prepare(void);
 void template_started(pid_t first_stub);
 bool is_template(const struct context *context);
 void template_reported(long result);
+/* Whether a clone that the kernel says `tid` is making may go on. If not, it is to give EINTR. */
+bool clone_consent(pid_t tid, uint64_t flags, uint64_t parent_number);
 /* The parent has reported on its clone. */
 void clone_settle(struct context *parent, long result);
 /* Whether the kernel's word that `tid` rang with `cookie` makes it this context's thread. */
 bool context_identify(struct context *context, pid_t tid, uint64_t cookie);
-bool is_lender(const struct context *context);
 void spaces_reap(void);
 /* How many have a host pid. */
 size_t spaces_on_host(void);
@@ -115,8 +121,3 @@ void loans_end(struct context *context);
 
 /* Turns an order to map a host file's text into one for its rewritten copy, if there is one. */
 void use_rewritten_text(struct context *context, const struct map_order *map, struct order *order);
-
-/* platform/seccomp/: what depends on how a stub reaches the sentry. */
-
-/* Puts `host_fd` at `guest_fd` in the guests' table. Fails as order_map() does. */
-int install_guest_fd(int host_fd, int guest_fd);

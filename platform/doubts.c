@@ -3,7 +3,7 @@
  * The host may have refused such a clone, or its parent may have been killed in the middle of it.
  * But a guest could also hide the child and report a failure, to get more host threads than there
  * are slots. So the slot stays taken until the host's own count shows that nothing is hidden. */
-#include "platform/context.h"
+#include "platform/ops.h"
 
 /* Counting is a trip to the host side. */
 #define DOUBTS_PER_SWEEP 64
@@ -13,7 +13,8 @@ static unsigned new_doubts;
 
 static bool hides_no_process(void)
 {
-	return platform.client->count_host_processes() == (long)spaces_on_host();
+	return platform.client->count_host_processes() ==
+	       (long)spaces_on_host() + platform_ops->helper_count;
 }
 
 static bool hides_no_thread(const struct space *space)

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "platform/context.h"
+#include "platform/ops.h"
 
 _Static_assert(sizeof(((struct event *)0)->call) == sizeof(((struct request *)0)->words),
 	       "an event is a copy of a request");
@@ -48,6 +48,7 @@ void context_take_request(struct context *context)
 	context->interrupt = false;
 	take_windows(context, request.kind == REQUEST_CALL ? request.window_count : 0);
 	loans_end(context);
+	list_remove(&context->withheld_link);
 	if (context->child && !is_template(context))
 		clone_settle(context, request.kind == REQUEST_REPORT ? event.report.result : -1);
 
@@ -62,6 +63,23 @@ void context_take_request(struct context *context)
 		WRITE_ONCE(context->slot->reply.parked, count);
 }
 
+void context_answer_ring(struct context *context)
+{
+	context_take_request(context);
+	if (!is_template(context))
+		worker_attach(context);
+}
+
+void context_post_reply(struct context *context)
+{
+	struct slot *slot = context->slot;
+
+	list_remove(&context->withheld_link);
+	__atomic_store_n(&slot->reply.count, context->count, __ATOMIC_SEQ_CST);
+	if (READ_ONCE(slot->stub_asleep))
+		futex_wake_after_unlock(&slot->reply.count);
+}
+
 static void let_go(struct context *context, unsigned flags)
 {
 	struct slot *slot = context->slot;
@@ -74,9 +92,9 @@ static void let_go(struct context *context, unsigned flags)
 	context->held = false;
 	context->reply_flags = context->window_count = 0;
 	orders_cancel(context);
-	__atomic_store_n(&slot->reply.count, context->count, __ATOMIC_SEQ_CST);
-	if (READ_ONCE(slot->stub_asleep))
-		futex_wake_after_unlock(&slot->reply.count);
+	if (!context->child || !platform_ops->withhold_reply ||
+	    !platform_ops->withhold_reply(context))
+		context_post_reply(context);
 }
 
 void context_resume(struct context *context)

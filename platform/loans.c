@@ -4,29 +4,25 @@
  * other is closed by the stub as soon as it is mapped. */
 #include <errno.h>
 
-#include "platform/context.h"
+#include "platform/ops.h"
 
 #define KEPT_MAX 128
 
 struct loan {
 	uint64_t file_id;
+	int guest_fd;
 	unsigned users;
 	bool kept;
 	struct map_link link; /* in `kept` */
 	struct list idle_link;
 };
 
-static struct loan loans[STUB_FD_LIMIT];
+static struct loan loans[LOAN_PLACES];
 static unsigned loans_ever_used;
 static struct map kept;
 static struct list idle_kept, vacant;
 
-static int guest_fd(const struct loan *loan)
-{
-	return (int)(loan - loans);
-}
-
-/* A new loan replaces whatever its number holds. */
+/* A new loan replaces whatever its place holds. */
 static struct loan *find_vacant(bool keep)
 {
 	struct loan *loan = list_first(&idle_kept, struct loan, idle_link);
@@ -37,7 +33,7 @@ static struct loan *find_vacant(bool keep)
 		return loan;
 	}
 	loan = list_first(&vacant, struct loan, idle_link);
-	if (!loan && loans_ever_used < STUB_FD_LIMIT)
+	if (!loan && loans_ever_used < LOAN_PLACES)
 		loan = &loans[loans_ever_used++];
 	return loan;
 }
@@ -47,14 +43,14 @@ static int use(struct context *context, struct loan *loan)
 	loan->users++;
 	list_remove(&loan->idle_link);
 	context->loans[context->loan_count++] = loan;
-	return guest_fd(loan);
+	return loan->guest_fd;
 }
 
 int loan_take(struct context *context, int host_fd, uint64_t file_id, bool keep)
 {
 	for (unsigned i = 0; i < context->loan_count; i++) {
 		if (context->loans[i]->file_id == file_id)
-			return guest_fd(context->loans[i]);
+			return context->loans[i]->guest_fd;
 	}
 	if (context->loan_count == LOANS_PER_CONTEXT)
 		return -ENOMEM;
@@ -66,13 +62,11 @@ int loan_take(struct context *context, int host_fd, uint64_t file_id, bool keep)
 	loan = find_vacant(keep);
 	if (!loan)
 		return -EAGAIN;
-
-	int error = install_guest_fd(host_fd, guest_fd(loan));
-
-	if (error) {
+	loan->guest_fd = platform_ops->lend(host_fd, (int)(loan - loans));
+	if (loan->guest_fd < 0) {
 		list_remove(&loan->idle_link);
 		list_prepend(&vacant, &loan->idle_link);
-		return error;
+		return loan->guest_fd;
 	}
 	loan->file_id = file_id;
 	loan->kept = keep;
@@ -87,7 +81,7 @@ void loans_order_closing(struct context *context)
 		const struct loan *loan = context->loans[i];
 
 		if (!loan->kept)
-			order_add(context, (struct order){ ORDER_CLOSE, { guest_fd(loan) } });
+			order_add(context, (struct order){ ORDER_CLOSE, { loan->guest_fd } });
 	}
 }
 

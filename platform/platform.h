@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/platforms.h"
 #include "platform/stub/slot.h"
 
 struct context;
@@ -65,6 +66,7 @@ struct platform_options {
 	int stub_fd;
 	bool lane;
 	int lane_cache_fd;
+	enum platform_kind kind;
 };
 
 /* What every address space of a box has in common. */
@@ -75,8 +77,11 @@ struct platform_layout {
 	uint64_t fpu_frame_size;
 };
 
-/* Starts the first stub, which inherits Landlock but no descriptor. Before any thread exists. */
+/* Chooses the platform and starts the first stub, which inherits Landlock. Before any thread exists,
+ * on the one that will run the event loop, and with every descriptor marked close-on-exec. */
 void platform_spawn(const struct platform_options *options);
+/* The one chosen; never PLATFORM_AUTO. */
+enum platform_kind platform_kind(void);
 /* Waits until contexts can be made. Without the kernel lock. */
 void platform_start(void);
 /* Kills every guest. */

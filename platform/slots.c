@@ -118,6 +118,7 @@ void context_free(struct context *context)
 
 	loans_end(context);
 	list_remove(&context->space_link);
+	list_remove(&context->withheld_link);
 	list_remove(&context->queue_link);
 	list_prepend(&free_contexts, &context->queue_link);
 	if (space->leader == context)

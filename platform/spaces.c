@@ -1,11 +1,10 @@
 /* platform/spaces.c - the births and deaths of host threads and processes.
  *
  * A stub clones when it is ordered to. What it then says of the child is only a hint: a host pid
- * counts once the kernel has named it in a notification that carries the child's cookie. Until
+ * counts once the kernel has named it as the caller of a ring with the child's cookie. Until
  * then the child keeps its slot, so there are never more host threads than slots.
  *
- * The first stub is the template, which forks empty spaces, one ahead of need. A second thread in
- * it, the lender, stays in its first notification for good, as the way to add descriptors.
+ * The first stub is the template, which forks empty spaces, one ahead of need.
  *
  * Host syscalls: kill, tgkill, waitid, clock_gettime. */
 #include <errno.h>
@@ -15,11 +14,13 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "platform/context.h"
+#include "platform/ops.h"
 #include "platform/seccomp/clone_flags.h"
 
+#define CHILD_EVENTS_PER_ROUND 64
+
 static struct map spaces;
-static struct context *template, *lender, *spare;
+static struct context *template, *spare;
 static struct list awaiting_template, unborn;
 
 static void set_host_pid(struct space *space, pid_t pid)
@@ -55,6 +56,21 @@ struct context *context_clone(struct context *parent, enum clone_kind kind, void
 	if (child)
 		order_clone(parent, child, kind);
 	return child;
+}
+
+/* Lets through the very clone that was ordered, once. Its arguments are registers, which nothing
+ * can change meanwhile. For one that a late kick has restarted, the sentry orders another. */
+bool clone_consent(pid_t tid, uint64_t flags, uint64_t parent_number)
+{
+	const struct context *parent = context_at(parent_number);
+	struct context *child = parent ? parent->child : NULL;
+
+	if (!child || parent->held || parent->host_tid != tid || !child->space ||
+	    child->cookie != parent->child_cookie || child->may_exist ||
+	    flags != parent->child_flags)
+		return false;
+	child->may_exist = true;
+	return true;
 }
 
 static void lose(struct context *context, int signal)
@@ -136,18 +152,13 @@ bool is_template(const struct context *context)
 	return context == template;
 }
 
-bool is_lender(const struct context *context)
-{
-	return context == lender;
-}
-
 /* Being stopped or frozen has cut the template's clone short. Its child may have an owner and
  * orders already, so it is tried again, and a stand-in bears the doubt about the first try. */
 static bool fork_again(void)
 {
 	struct context *child = template->child, *stand_in;
 
-	if (!child || !child->space || child->cookie != template->child_cookie || child == lender ||
+	if (!child || !child->space || child->cookie != template->child_cookie ||
 	    !(stand_in = context_allocate(NULL, NULL)))
 		return false;
 	stand_in->released = true;
@@ -161,8 +172,11 @@ static bool fork_again(void)
 
 void template_reported(long result)
 {
-	if (result < 0 && lender->cookie)
+	static bool any_before;
+
+	if (result < 0 && !any_before)
 		die("cannot start a thread for guests: %s", strerror((int)-result));
+	any_before = true;
 	if (result < 0 && !(result == -EINTR && fork_again()))
 		clone_abandon(template);
 	else if (template->child)
@@ -176,13 +190,12 @@ void template_started(pid_t first_stub)
 	set_host_pid(template->space, first_stub);
 }
 
-void template_prepare(void)
+struct context *template_prepare(void)
 {
 	template = context_allocate(NULL, NULL);
 	template->cookie = 0;
 	order_wipe(template);
-	lender = context_clone(template, CLONE_KIND_THREAD, NULL);
-	context_run_orders(template);
+	return template;
 }
 
 static bool is_new_child_process(pid_t pid)
@@ -278,22 +291,41 @@ static struct space *space_of(pid_t pid)
 	return NULL;
 }
 
+/* False if there is none. */
+static bool take_child_event(void)
+{
+	siginfo_t info = { 0 };
+	struct rusage usage;
+
+	if (syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG, &usage) || !info.si_pid)
+		return false;
+	if (platform_ops->take_child_event && platform_ops->take_child_event(&info))
+		return true;
+
+	struct space *space = space_of(info.si_pid);
+
+	if (space && space->end_listener)
+		platform.client->space_ended(take(space->end_listener), &usage);
+	if (space)
+		space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
+	return true;
+}
+
+static void reap_more(struct timer *timer)
+{
+	spaces_reap();
+}
+
+/* Traced guests can stop over and over, and must not hold the event loop with that. */
 void spaces_reap(void)
 {
-	for (;;) {
-		siginfo_t info = { 0 };
-		struct rusage usage;
+	static struct timer later = { .fire = reap_more };
 
-		if (syscall(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG, &usage) || !info.si_pid)
+	for (int i = 0; i < CHILD_EVENTS_PER_ROUND; i++) {
+		if (!take_child_event())
 			return;
-
-		struct space *space = space_of(info.si_pid);
-
-		if (space && space->end_listener)
-			platform.client->space_ended(take(space->end_listener), &usage);
-		if (space)
-			space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	}
+	timer_start(&later, monotonic_now());
 }
 
 size_t spaces_on_host(void)

@@ -134,7 +134,7 @@ static struct fs_context *start_platform(void)
 		.count_host_threads = host_count_threads,
 	};
 	const struct platform_options options = { &client, boot->stub_fd, boot->lane,
-						  boot->lane_cache_fd };
+						  boot->lane_cache_fd, boot->platform };
 
 	jail_confine_files(boot);
 	platform_spawn(&options);

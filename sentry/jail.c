@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/landlock.h"
+#include "platform/platform.h"
 #include "platform/seccomp/filters.h"
 
 static void restrict_paths(const struct boot *boot)
@@ -37,16 +38,24 @@ static void restrict_paths(const struct boot *boot)
 void jail_confine_files(const struct boot *boot)
 {
 	privileges_drop();
+	close_all_on_exec();
 	restrict_paths(boot);
+}
+
+static void install_filter(const struct sock_filter *code, unsigned short length)
+{
+	const struct sock_fprog program = { length, (struct sock_filter *)code };
+
+	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program))
+		die("cannot jail the sentry with seccomp: %s", strerror(errno));
 }
 
 void jail_confine_calls(void)
 {
-	const struct sock_fprog program = { ARRAY_SIZE(sentry_filter),
-					    (struct sock_filter *)sentry_filter };
-
-	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program))
-		die("cannot jail the sentry with seccomp: %s", strerror(errno));
+	if (platform_kind() == PLATFORM_PTRACE)
+		install_filter(tracing_sentry_filter, ARRAY_SIZE(tracing_sentry_filter));
+	else
+		install_filter(sentry_filter, ARRAY_SIZE(sentry_filter));
 }
 
 /* glibc 2.39 went back to the call of this name, and the filter has only the other. */

@@ -19,6 +19,7 @@ enum {
 	KEY_RM = 1,
 	KEY_STRACE,
 	KEY_LANE,
+	KEY_PLATFORM,
 	KEY_APPLY,
 	KEY_LIVE,
 	KEY_TRUST,
@@ -38,6 +39,7 @@ static const struct option_spec options[] = {
 	OPTIONS_POLICY,
 	{ KEY_STRACE, "strace", NULL, "print the system calls to standard error" },
 	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" },
+	{ KEY_PLATFORM, "platform", "NAME", "seccomp, ptrace or auto (default: auto)" },
 	{ 0 },
 };
 
@@ -68,9 +70,22 @@ struct request {
 	bool throwaway;
 	const char *record;
 	bool no_record;
+	bool platform_named;
 	struct applier applier;
 	struct box *box;
 };
+
+static enum platform_kind platform_named(const char *name, const char *source)
+{
+	if (!strcmp(name, "seccomp"))
+		return PLATFORM_SECCOMP;
+	if (!strcmp(name, "ptrace"))
+		return PLATFORM_PTRACE;
+	if (strcmp(name, "auto") != 0)
+		usage_error(&command, "%s takes seccomp, ptrace or auto, not '%s'", source,
+			    shown(name));
+	return PLATFORM_AUTO;
+}
 
 static void take_option(struct request *request, int key, const char *value)
 {
@@ -101,6 +116,10 @@ static void take_option(struct request *request, int key, const char *value)
 		if (!request->boot.lane && strcmp(value, "off") != 0)
 			usage_error(&command, "--lane takes on or off, not '%s'", shown(value));
 		break;
+	case KEY_PLATFORM:
+		request->boot.platform = platform_named(value, "--platform");
+		request->platform_named = true;
+		break;
 	default:
 		directives_add(&request->policy.directives, key, value, NULL);
 	}
@@ -109,11 +128,14 @@ static void take_option(struct request *request, int key, const char *value)
 static void parse(struct request *request, char **words)
 {
 	struct options *parser = &request->parser;
+	const char *platform = getenv("TURRET_PLATFORM");
 
 	*parser = (struct options){ .command = &command, .rest = words };
 	request->boot.lane = true;
 	for (int key; (key = options_next(parser));)
 		take_option(request, key, parser->value);
+	if (!request->platform_named && platform && *platform)
+		request->boot.platform = platform_named(platform, "TURRET_PLATFORM");
 	if (!parser->operand_count)
 		usage_error(&command, "name a command to run, as in 'turret run -- make'");
 	if (request->throwaway && parser->box.name)

@@ -1,17 +1,14 @@
 #include "host/run/spawn.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <linux/close_range.h>
-
 #include "base/alloc.h"
+#include "base/landlock.h"
 #include "host/cli/report.h"
 
 static const int handled_signals[] = {
@@ -70,25 +67,6 @@ void signals_release(int signal_fd)
 		sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-/* What Turret's own parent left open must not reach a box. */
-static void close_all_on_exec(void)
-{
-	if (!syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_CLOEXEC))
-		return;
-
-	DIR *folder = opendir("/proc/self/fd");
-
-	if (!folder)
-		die("cannot list the open descriptors in /proc/self/fd: %m");
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd > STDERR_FILENO)
-			fcntl(fd, F_SETFD, FD_CLOEXEC);
-	}
-	closedir(folder);
-}
-
 static void pass_on(int fd)
 {
 	if (fd > STDERR_FILENO)
@@ -143,6 +121,7 @@ pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics
 
 	if (boot_fd < 0)
 		die("cannot describe the box to its sentry: %s", strerror(-boot_fd));
+	/* What Turret's own parent left open must not reach a box. */
 	close_all_on_exec();
 
 	/* No handler of this program's may run in the child. */

@@ -10,8 +10,10 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/user.h>
 #include <time.h>
 
+#include "platform/ptrace/options.h"
 #include "platform/seccomp/clone_flags.h"
 #include "platform/seccomp/notify.h"
 #include "platform/seccomp/rules.h"
@@ -91,6 +93,17 @@ static const struct rule notify_rules[] = {
 	IF(close, "the doorbell", INT_IS(0, DOORBELL_FD)),
 };
 
+static const struct rule trace_rules[] = {
+	IF(close, "refused: the lender's socket stays open", INT_IS(0, LENDER_FD)),
+};
+
+static const struct rule lender_rules[] = {
+	IF(recvmsg, "takes a file to lend", INT_IS(0, LENDER_FD)),
+	IF(sendmsg, "says which number it got", INT_IS(0, LENDER_FD)),
+	ANY(close, "closes a file that is lent no more"),
+	ANY(exit, "ends with the sentry"),
+};
+
 #define PTHREAD_CLONE (HOST_CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | \
 		       CLONE_CHILD_CLEARTID)
 #define NO_SET_ID     LACKS(3, S_ISUID | S_ISGID)
@@ -166,6 +179,22 @@ static const struct rule listener_rules[] = {
 	IF(ioctl, "asks for quick wake-ups", INT_IS(1, SECCOMP_IOCTL_NOTIF_SET_FLAGS)),
 };
 
+#define CALL_NUMBER	offsetof(struct user_regs_struct, orig_rax)
+#define CALL_RESULT	offsetof(struct user_regs_struct, rax)
+
+/* No request here writes a tracee's memory, chooses its next call or lifts its filter. */
+static const struct rule tracer_rules[] = {
+	IF(ptrace, "attaches to a guest that is to clone", IS(0, PTRACE_SEIZE),
+	   IS(3, TRACER_OPTIONS)),
+	IF(ptrace, "reads a stopped call's arguments", IS(0, PTRACE_GETREGS)),
+	IF(ptrace, "skips a refused call", IS(0, PTRACE_POKEUSER), IS(2, CALL_NUMBER), IS(3, -1UL)),
+	IF(ptrace, "has a refused clone made again", IS(0, PTRACE_POKEUSER), IS(2, CALL_RESULT),
+	   IS(3, (uint64_t)-EINTR)),
+	IF(ptrace, "lets a guest go on", IS(0, PTRACE_CONT)),
+	IF(ptrace, "lets it go on untraced", IS(0, PTRACE_DETACH)),
+	IF(ptrace, "leaves it stopped until SIGCONT", IS(0, PTRACE_LISTEN)),
+};
+
 /* These give 0 and never reach the host. */
 static const struct rule skipped_rules[] = {
 	ANY(rseq, "glibc ends a new thread that cannot register, though nothing here uses it"),
@@ -174,14 +203,21 @@ static const struct rule skipped_rules[] = {
 #define PART(rules, action) { rules, ARRAY_SIZE(rules), action }
 
 const struct filter filters[] = {
-	{ "guest_filter", WALL_GUEST, ON_SECCOMP, SCMP_ACT_TRAP,
+	{ "guest_filter", WALL_GUEST, ON_SECCOMP | ON_PTRACE, SCMP_ACT_TRAP,
 	  { PART(common_rules, SCMP_ACT_ALLOW), PART(guest_rules, SCMP_ACT_ALLOW) } },
 	{ "notify_filter", WALL_GUEST, ON_SECCOMP, SCMP_ACT_ALLOW,
 	  { PART(notify_rules, SCMP_ACT_NOTIFY) } },
+	{ "trace_filter", WALL_GUEST, ON_PTRACE, SCMP_ACT_ALLOW,
+	  { PART(notify_rules, SCMP_ACT_TRACE(0)), PART(trace_rules, SCMP_ACT_TRACE(0)) } },
+	{ "lender_filter", WALL_LENDER, ON_PTRACE, SCMP_ACT_ERRNO(ENOSYS),
+	  { PART(lender_rules, SCMP_ACT_ALLOW) } },
 	/* ENOSYS, so that libc falls back from calls that are newer than this list. */
 	{ "sentry_filter", WALL_SENTRY, ON_SECCOMP, SCMP_ACT_ERRNO(ENOSYS),
 	  { PART(common_rules, SCMP_ACT_ALLOW), PART(sentry_rules, SCMP_ACT_ALLOW),
 	    PART(listener_rules, SCMP_ACT_ALLOW), PART(skipped_rules, SCMP_ACT_ERRNO(0)) } },
+	{ "tracing_sentry_filter", WALL_SENTRY, ON_PTRACE, SCMP_ACT_ERRNO(ENOSYS),
+	  { PART(common_rules, SCMP_ACT_ALLOW), PART(sentry_rules, SCMP_ACT_ALLOW),
+	    PART(tracer_rules, SCMP_ACT_ALLOW), PART(skipped_rules, SCMP_ACT_ERRNO(0)) } },
 };
 /* clang-format on */
 

@@ -1,11 +1,14 @@
-/* platform/seccomp/listener.c - receives the two notifications there are: a doorbell, and a clone.
+/* platform/seccomp/listener.c - the seccomp platform. Its notifications are a doorbell or a clone.
  *
  * Each is answered at once, since the kernel walks a list of those that are not. A doorbell only
- * says "look at this slot", so it does no harm when a signal makes it ring twice.
+ * says "look at this slot", so it does no harm when a signal makes it ring twice. The exception is
+ * the lender, a second thread in the template: it stays in its first notification for good, as the
+ * way to add descriptors.
+ *
+ * This needs nothing newer than Linux 5.9. Before 6.11, RECV does not return when the last guest
+ * has gone, so only a thread that nobody waits for may block in it.
  *
  * Host syscalls: ioctl (RECV, SEND, ADDFD, SET_FLAGS), poll. */
-#include "platform/seccomp/listener.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -13,14 +16,16 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
-#include "platform/context.h"
+#include "platform/ops.h"
+#include "platform/seccomp/filters.h"
 #include "platform/seccomp/notify.h"
 
 static int listener = -1;
+static struct context *lender;
 static bool lender_waiting;
 static uint64_t lender_notification;
 
-int install_guest_fd(int host_fd, int guest_fd)
+static int add_fd(int to_listener, int host_fd, int guest_fd)
 {
 	struct seccomp_notif_addfd addition = {
 		.id = lender_notification,
@@ -29,28 +34,23 @@ int install_guest_fd(int host_fd, int guest_fd)
 		.newfd = guest_fd,
 	};
 
-	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0)
-		return 0;
+	return ioctl(to_listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+}
+
+static int lend(int host_fd, int place)
+{
+	if (add_fd(listener, host_fd, place) >= 0)
+		return place;
 	/* Being stopped or frozen takes the lender out of its notification. It then makes another. */
 	return errno == ENOENT || errno == ESRCH ? -EAGAIN : -ENOMEM;
 }
 
-/* Lets through the very clone that was ordered, once. Its arguments are registers, which nothing
- * can change meanwhile. */
 static void judge_clone(const struct seccomp_notif *call, struct seccomp_notif_resp *answer)
 {
-	const struct context *parent = context_at(call->data.args[2]);
-	struct context *child = parent ? parent->child : NULL;
-
-	if (child && !parent->held && parent->host_tid == (pid_t)call->pid && child->space &&
-	    child->cookie == parent->child_cookie && !child->may_exist &&
-	    call->data.args[0] == parent->child_flags) {
-		child->may_exist = true;
+	if (clone_consent((pid_t)call->pid, call->data.args[0], call->data.args[2]))
 		answer->flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-	} else {
-		/* Also for a clone that a late kick has restarted: the sentry orders another. */
+	else
 		answer->error = -EINTR;
-	}
 }
 
 /* False if it is to stay unanswered. */
@@ -62,14 +62,12 @@ static bool answer_doorbell(const struct seccomp_notif *call, struct seccomp_not
 		answer->error = -ENOSYS;
 		return true;
 	}
-	if (is_lender(context)) {
+	if (context == lender) {
 		lender_notification = call->id;
 		lender_waiting = true;
 		return false;
 	}
-	context_take_request(context);
-	if (!is_template(context))
-		worker_attach(context);
+	context_answer_ring(context);
 	return true;
 }
 
@@ -104,18 +102,46 @@ static void *receive(void *unused)
 	return NULL;
 }
 
-void listener_start(int listener_fd)
+static int make_listener(void)
 {
+	const struct sock_fprog program = { ARRAY_SIZE(notify_filter),
+					    (struct sock_filter *)notify_filter };
+	int fd = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+			      SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+
+	if (fd < 0)
+		return -errno;
+	/* A kernel that knows the request goes on to look for its notification. */
+	return add_fd(fd, fd, 0) < 0 && errno == ENOENT ? fd : -ENOTTY;
+}
+
+static void prepare(struct context *template, int stub_socket)
+{
+	lender = context_clone(template, CLONE_KIND_THREAD, NULL);
+}
+
+static void start(int stub_socket, int listener_fd)
+{
+	close(stub_socket);
 	listener = listener_fd;
 	/* Linux 6.6 and later then run each side on the processor that the other leaves. */
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 	while (!lender_waiting) {
 		struct pollfd wait = { .fd = listener, .events = POLLIN };
 
-		if (poll(&wait, 1, -1) > 0 && !(wait.revents & POLLIN))
-			die("the first stub ended as it started");
-		receive_one();
+		if (poll(&wait, 1, CHILD_CHECK_MILLISECONDS) > 0 && wait.revents & POLLIN)
+			receive_one();
+		else
+			check_start();
 	}
 	if (!start_thread(receive, NULL))
 		die("cannot start a thread; check `ulimit -u`");
 }
+
+const struct platform_ops seccomp_ops = {
+	.kind = PLATFORM_SECCOMP,
+	.listen = make_listener,
+	.prepare = prepare,
+	.start = start,
+	.lend = lend,
+};

@@ -16,7 +16,8 @@ struct rule {
 	struct argument_test tests[3]; /* all must hold, and each is on another argument */
 };
 
-enum wall { WALL_GUEST, WALL_SENTRY };
+/* A fallen sentry can write the memory of guests and of the lender, and so has their calls too. */
+enum wall { WALL_GUEST, WALL_SENTRY, WALL_LENDER };
 enum { ON_SECCOMP = 1 << 0, ON_PTRACE = 1 << 1 };
 
 struct filter_part {

@@ -13,9 +13,23 @@ void exit_thread(void)
 		host_call(__NR_exit, 0, 0, 0, 0);
 }
 
+/* No step is left out for another thread's having taken it, as that one may be killed midway. */
+static void ring_by_futex(uint32_t number)
+{
+	struct doorbell *doorbell = doorbell_in((struct slot *)STUB_SLOTS);
+	uint32_t group = number / 64;
+
+	__atomic_or_fetch(&doorbell->slots[group], 1UL << number % 64, __ATOMIC_SEQ_CST);
+	__atomic_or_fetch(&doorbell->groups[group / 64], 1UL << group % 64, __ATOMIC_SEQ_CST);
+	__atomic_add_fetch(&doorbell->rings, 1, __ATOMIC_SEQ_CST);
+	host_call(__NR_futex, (uint64_t)&doorbell->rings, FUTEX_WAKE, 1, 0);
+}
+
 void ring_doorbell(struct thread *thread, uint64_t cookie)
 {
-	if (host_call(__NR_close, DOORBELL_FD, thread->number, cookie, 0) == -ENOSYS)
+	if (on_ptrace && !cookie)
+		ring_by_futex(thread->number);
+	else if (host_call(__NR_close, DOORBELL_FD, thread->number, cookie, 0) == -ENOSYS)
 		exit_thread();
 }
 

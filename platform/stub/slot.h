@@ -2,8 +2,8 @@
  *
  * Each guest thread has a slot. The stub fills in a request and raises `request.count`; the sentry
  * fills in a reply and sets `reply.count` to match. A worker that watches the slot sees the change
- * by itself, or is woken through `bell`. Without one, the stub rings the doorbell, a call that
- * reaches the sentry as a seccomp notification.
+ * by itself, or is woken through `bell`. Without one, the stub rings the doorbell, which is the
+ * platform's: a seccomp notification, or else a futex.
  *
  * A guest can write any of this at any time. The sentry reads a field once, checks its copy, and
  * keeps its own record of all that it wrote. */
@@ -122,17 +122,37 @@ _Static_assert(offsetof(struct slot, reply.interrupt) == SLOT_INTERRUPT, "entry.
  * first ring. */
 #define DOORBELL_FD 0x7fffffffU
 
-/* What the first stub sends along with the listener, before any guest has run. */
+/* On the ptrace platform, that is for first rings alone. The others set a slot's bit, then that of
+ * its group of 64, and raise `rings`, which the sentry waits on. */
+struct doorbell {
+	uint32_t rings;
+	uint64_t groups[SLOT_COUNT / 64 / 64];
+	uint64_t slots[SLOT_COUNT / 64];
+};
+
+/* The template makes no calls, so its slot's data is free for this. */
+static inline struct doorbell *doorbell_in(struct slot *first_slot)
+{
+	return (struct doorbell *)first_slot->data;
+}
+
+/* What the first stub sends, along with any listener, before any guest has run. */
 struct stub_facts {
 	uint64_t vdso, vdso_start, vdso_end;
 	uint64_t stack_top, mmap_top;
 	uint64_t fpu_frame_size;
 };
 
-/* What the first stub finds open, and the number that its table is grown to hold. */
-#define STUB_SLOTS_FD  0
-#define STUB_SOCKET_FD 1
-#define STUB_FD_LIMIT  512
+/* What the first stub finds open. It has a listener, and no argument, on the seccomp platform. */
+#define STUB_SLOTS_FD	 0
+#define STUB_SOCKET_FD	 1
+#define STUB_LISTENER_FD 2
+
+/* The guests' table is grown to hold this many: the loans, one more while it replaces another,
+ * and the ptrace platform's socket. */
+#define STUB_FD_LIMIT 512
+#define LOAN_PLACES   (STUB_FD_LIMIT - 2)
+#define LENDER_FD     (STUB_FD_LIMIT - 1)
 
 /* Wakes a thread out of guest code. Ignored by default, so a stray one is harmless. */
 #define KICK_SIGNAL 23 /* SIGURG */

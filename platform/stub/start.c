@@ -7,9 +7,9 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 
 #include "platform/rewrite/format.h"
+#include "platform/seccomp/clone_flags.h"
 #include "platform/seccomp/filters.h"
 #include "platform/stub/stub.h"
 
@@ -19,6 +19,7 @@ _Static_assert(offsetof(struct thread, lane_entry) == LANE_ENTRY_OFFSET, "cells 
 _Static_assert(offsetof(struct thread, lane_entry_cmp) == LANE_ENTRY_CMP_OFFSET, "and there");
 
 struct stub_facts facts;
+bool on_ptrace;
 
 /* The sentry takes the exit status for the errno. */
 static long must(long result)
@@ -90,39 +91,57 @@ static void catch_signals(void)
 	must(host_call(__NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&none, 0, sizeof(none)));
 }
 
-static long install_filter(const struct sock_filter *code, unsigned short length, unsigned flags)
+static void install_filter(const struct sock_filter *code, unsigned short length)
 {
 	const struct sock_fprog program = { length, (struct sock_filter *)code };
 
-	return must(host_call(__NR_seccomp, SECCOMP_SET_MODE_FILTER, flags, (uint64_t)&program, 0));
+	must(host_call(__NR_seccomp, SECCOMP_SET_MODE_FILTER, 0, (uint64_t)&program, 0));
 }
 
-static void send_to_sentry(int listener)
+static void start_lender(void)
 {
-	struct {
-		struct cmsghdr header;
-		int fd;
-	} control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS }, listener };
-	struct iovec body = { &facts, sizeof(facts) };
-	const struct msghdr message = { NULL, 0, &body, 1, &control, sizeof(control), 0 };
+	if (must(host_call(__NR_clone, HOST_CLONE_FORK, 0, 0, 0)))
+		return;
 
-	must(host_call(__NR_sendmsg, STUB_SOCKET_FD, (uint64_t)&message, MSG_NOSIGNAL, 0));
+	long pid = host_call(__NR_getpid, 0, 0, 0, 0);
+
+	must(host_call(__NR_munmap, STUB_SLOTS, STUB_END - STUB_SLOTS, 0, 0));
+	install_filter(lender_filter, ARRAY_SIZE(lender_filter));
+	lender_serve((int32_t)pid);
 }
 
-/* Two filters, so that the listener can be sent away between them: the one that stays in force
- * for guests then needs no room for sockets, or for execve. */
+/* The sentry leaves no others open. Linux 5.9 and later can make sure of it. */
+static void close_descriptors(void)
+{
+	if (host_call(__NR_close_range, 0, LENDER_FD - 1, 0, 0)) {
+		for (int fd = 0; fd <= STUB_LISTENER_FD; fd++)
+			host_call(__NR_close, fd, 0, 0, 0);
+	}
+	host_call(__NR_close_range, LENDER_FD + 1, ~0U, 0, 0);
+	if (!on_ptrace)
+		must(host_call(__NR_close, LENDER_FD, 0, 0, 0));
+}
+
+/* The guest filter comes last, and so needs no room for sockets, or for execve. The one that brings
+ * clones to the sentry is a filter apart; with a listener, it is in force already. */
 static void raise_wall(void)
 {
-	/* Growing the table would stall once it is shared. */
-	must(host_call(__NR_dup2, STUB_SLOTS_FD, STUB_FD_LIMIT - 1, 0, 0));
-	send_to_sentry((int)install_filter(notify_filter, ARRAY_SIZE(notify_filter),
-					   SECCOMP_FILTER_FLAG_NEW_LISTENER));
-	must(host_call(__NR_close_range, 0, ~0U, 0, 0));
-	install_filter(guest_filter, ARRAY_SIZE(guest_filter), 0);
+	/* This also grows the table, which would stall once that is shared. */
+	must(host_call(__NR_dup2, STUB_SOCKET_FD, LENDER_FD, 0, 0));
+	/* If the sentry has died already, sending fails. */
+	must(host_call(__NR_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0));
+	must(send_packet(LENDER_FD, &facts, sizeof(facts), on_ptrace ? -1 : STUB_LISTENER_FD));
+	close_descriptors();
+	if (on_ptrace) {
+		start_lender();
+		install_filter(trace_filter, ARRAY_SIZE(trace_filter));
+	}
+	install_filter(guest_filter, ARRAY_SIZE(guest_filter));
 }
 
 void stub_main(uint64_t *stack)
 {
+	on_ptrace = stack[0] > 1;
 	map_own_memory();
 	gather_facts(stack);
 	catch_signals();

@@ -45,6 +45,7 @@ static inline struct thread *this_thread(void)
 /* Set once, by the first stub. */
 extern struct stub_facts facts;
 extern uint64_t fpu_features;
+extern bool on_ptrace;
 
 static inline long host_call6(long number, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
 			      uint64_t e, uint64_t f)
@@ -105,6 +106,13 @@ long guarded_fxrstor(const void *area);
 /* start.c */
 no_return void stub_main(uint64_t *stack);
 no_return void thread_main(uint64_t number, uint64_t cookie);
+
+/* lender.c */
+
+/* `fd` is -1 for none. */
+long send_packet(int socket, const void *bytes, size_t size, int fd);
+/* Starts by sending its pid. */
+no_return void lender_serve(int32_t pid);
 
 /* exchange.c */
 no_return void exit_thread(void);

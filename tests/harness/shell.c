@@ -42,6 +42,7 @@ char **shell_environment(void)
 		folder_variable("XDG_CACHE_HOME", "cache"),
 		"LANG=C.UTF-8",
 		"TERM=dumb",
+		test_format("TURRET_PLATFORM=%s", getenv("TURRET_PLATFORM") ?: "auto"),
 		NULL,
 	};
 

@@ -2,8 +2,9 @@
  * A command is formatted as by printf and runs under /bin/sh in the test's current folder, which
  * is thus the workspace. It reads /dev/null and has a cleared environment: HOME, XDG_STATE_HOME
  * and XDG_CACHE_HOME are home/, state/ and cache/ in test_root(), and PATH starts with the folder
- * of the `turret` under test (TURRET_TEST_BIN, or else the test program's own). A command that
- * uses up the test's time fails it, and what it leaves running ends with the test. */
+ * of the `turret` under test (TURRET_TEST_BIN, or else the test program's own). TURRET_PLATFORM is
+ * passed on. A command that uses up the test's time fails it, and what it leaves running ends
+ * with the test. */
 #ifndef TESTS_HARNESS_SHELL_H
 #define TESTS_HARNESS_SHELL_H
 

@@ -1,0 +1,46 @@
+/* platform/ptrace/ops.c - puts the ptrace platform together; see ptrace.h. */
+#include <errno.h>
+#include <string.h>
+
+#include "platform/ptrace/ptrace.h"
+
+static struct context *template;
+
+static void prepare(struct context *first, int stub_socket)
+{
+	template = first;
+	tracer_prepare();
+	lender_prepare(stub_socket);
+}
+
+static void start(int stub_socket, int listener)
+{
+	lender_start(stub_socket);
+
+	int error = tracer_attach(template);
+
+	if (error) {
+		check_start();
+		platform_unusable(error == -EPERM
+					  ? "the host refuses ptrace (by a seccomp profile or "
+					    "kernel.yama.ptrace_scope), or Turret is itself traced"
+					  : "the host has no ptrace");
+	}
+	doorbell_start(doorbell_in(template->slot));
+}
+
+static bool take_child_event(const siginfo_t *info)
+{
+	lender_check_event(info);
+	return tracer_take_event(info);
+}
+
+const struct platform_ops ptrace_ops = {
+	.kind = PLATFORM_PTRACE,
+	.helper_count = 1, /* the lender */
+	.prepare = prepare,
+	.start = start,
+	.lend = lender_lend,
+	.withhold_reply = tracer_withhold_reply,
+	.take_child_event = take_child_event,
+};
