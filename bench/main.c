@@ -1,365 +1,362 @@
-/* bench/main.c - times each job under each contender; docs/performance.md gives the method.
- * usage: benchmark TURRET PREPARE [OPTION...] [JOB...], in an empty folder; see bench/run.
- * A contender is the words put before a job's own. The first has none: it is the yardstick for
- * both time and output. */
+/* bench/main.c - the benchmark's command line; docs/performance.md gives the method.
+ * usage: benchmark TOP [OPTION...] [JOB...], in an empty scratch folder; see bench/run. */
 #include <err.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <math.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "bench/jobs.h"
+#include "bench/results.h"
 #include "bench/server.h"
 
-#define MAX_CONTENDERS	 4
-#define MAX_PREFIX	 8
-#define NETWORK_WORDS	 3
-#define MAX_RUNS	 1000
-#define START_RUN_FACTOR 10
-#define WARM_UP_RUNS	 2
+#define RESULTS_VERSION 1
+#define MAX_RUNS	1000
 
-struct contender {
-	const char *name;
-	const char *prefix[MAX_PREFIX + 1];
-	double milliseconds[MAX_RUNS * START_RUN_FACTOR];
-	double log_ratio_sum;
-};
-
-struct outcome {
-	double milliseconds;
-	int status;
-	char *out;
-	char *err;
-};
-
-static struct contender contenders[MAX_CONTENDERS] = { { .name = "native" } };
-static int contender_count = 1;
-static int runs = 7;
-static char route[64];
-/* With --record-cost: the contenders are native, Turret, and Turret without its record. */
-static bool record_cost;
-static double record_log_ratio_sum;
+static int runs = 5;
+static unsigned modes = ~0U;
+static char **named;
+static const char *output;
 
 static _Noreturn void usage(int status)
 {
 	FILE *to = status ? stderr : stdout;
 
-	fputs("usage: ./dev bench [--runs N] [--lane on|off|both] [--record-cost] [JOB...]\n\nJobs:\n",
+	fputs("usage: ./dev bench [OPTION...] [JOB...]\n\n"
+	      "  --runs N                   count N runs of each job; 5 by default\n"
+	      "  --with NAME,...            only these contenders, beside native\n"
+	      "  --mode NAME,...            only these of alone, busy and pinned\n"
+	      "  --lane on|off|both         run Turret with the express lane, without, or both ways\n"
+	      "  --record-cost              only Turret, with its record and without\n"
+	      "  --kvm                      also boot QEMU's microvm with KVM\n"
+	      "  --firecracker PROGRAM      also boot Firecracker\n"
+	      "  --firecracker-kernel FILE  the uncompressed kernel for it\n"
+	      "  --out FOLDER               for the JSON, the chart and the tables; build/results by default\n"
+	      "\nContenders:\n",
 	      to);
+	for (int i = 1; i < CONTENDER_COUNT; i++)
+		fprintf(to, "  %-14s%s\n", contenders[i].name, contenders[i].title);
+	fputs("\nJobs:\n", to);
 	for (const struct job *job = jobs; job->name; job++)
-		fprintf(to, "  %-10s%s\n", job->name, job->title);
+		fprintf(to, "  %-14s%s\n", job->name, job->title);
+	fputs("  idle          memory and processor time of a waiting sandbox\n"
+	      "  growth        ten times the files, processes, descriptors and watches\n",
+	      to);
 	exit(status);
 }
 
-static double now_in_milliseconds(void)
+static void choose_only(char *list)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+	for (int i = 1; i < CONTENDER_COUNT; i++)
+		contenders[i].chosen = false;
+	for (char *name; (name = strsep(&list, ","));)
+		contender_named(name)->chosen = true;
 }
 
-static char *read_and_close(FILE *file)
+static void choose_modes(char *list)
 {
-	struct stat st;
+	modes = 0;
+	for (char *name; (name = strsep(&list, ","));) {
+		enum mode mode = 0;
 
-	if (fstat(fileno(file), &st) < 0)
-		err(1, "cannot read a job's output");
-	char *text = calloc(1, st.st_size + 1);
-	if (!text || pread(fileno(file), text, st.st_size, 0) != st.st_size)
-		err(1, "cannot read a job's output");
-	fclose(file);
-	return text;
-}
-
-static struct outcome execute(const char *const argv[])
-{
-	FILE *out = tmpfile(), *errors = tmpfile();
-	posix_spawn_file_actions_t actions;
-	struct outcome outcome;
-	pid_t pid;
-
-	if (!out || !errors)
-		err(1, "cannot make a temporary file");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, fileno(out), STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, fileno(errors), STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-
-	double start = now_in_milliseconds();
-	errno = posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-	if (errno || waitpid(pid, &outcome.status, 0) < 0)
-		err(1, "cannot run %s", argv[0]);
-	outcome.milliseconds = now_in_milliseconds() - start;
-
-	/* What the run left in the background, such as the rewriter, must not slow the next. */
-	while (wait(NULL) > 0)
-		continue;
-	posix_spawn_file_actions_destroy(&actions);
-	outcome.out = read_and_close(out);
-	outcome.err = read_and_close(errors);
-	return outcome;
-}
-
-static void execute_or_exit(const char *const argv[])
-{
-	struct outcome outcome = execute(argv);
-
-	if (outcome.status)
-		errx(1, "%s fails:\n%s", argv[0], outcome.err);
-	free(outcome.out);
-	free(outcome.err);
-}
-
-/* The first run of a job sets `*expected`. Returns a negative time if this run differs or fails. */
-static double run_once(const struct job *job, const struct contender *contender, char **expected)
-{
-	const char *argv[MAX_PREFIX + NETWORK_WORDS + JOB_MAX_WORDS + 1];
-	size_t words = 0;
-
-	for (; contender->prefix[words]; words++)
-		argv[words] = contender->prefix[words];
-	if (words && job->is_network) {
-		argv[words - 1] = "--allow=bench.test";
-		argv[words++] = "--env=SERVER=bench.test:80";
-		argv[words++] = route;
-		argv[words++] = "--";
-	}
-	memcpy(argv + words, job->argv, sizeof(job->argv));
-
-	struct outcome outcome = execute(argv);
-	if (job->reset)
-		execute_or_exit((const char *[]){ "/bin/sh", "-c", job->reset, NULL });
-	if (!*expected && !(*expected = strdup(outcome.out)))
-		err(1, "cannot keep a job's output");
-	if (outcome.status || strcmp(outcome.out, *expected) != 0) {
-		warnx("%s, %s: wait status %#x\nstderr: %.1000s\nstdout: %.1000s\nexpected: %.1000s",
-		      job->name, contender->name, outcome.status, outcome.err, outcome.out,
-		      *expected);
-		outcome.milliseconds = -1;
-	}
-	free(outcome.out);
-	free(outcome.err);
-	return outcome.milliseconds;
-}
-
-/* The contenders take turns, and so does which of them goes first. */
-static bool measure(const struct job *job, int count)
-{
-	char *expected = NULL;
-	bool good = true;
-
-	for (int round = 0; good && round < WARM_UP_RUNS + count; round++) {
-		for (int turn = 0; good && turn < contender_count; turn++) {
-			struct contender *contender = &contenders[(round + turn) % contender_count];
-			double milliseconds = run_once(job, contender, &expected);
-
-			good = milliseconds >= 0;
-			if (round >= WARM_UP_RUNS)
-				contender->milliseconds[round - WARM_UP_RUNS] = milliseconds;
+		while (strcmp(name, mode_names[mode]) != 0) {
+			if (++mode == MODE_COUNT)
+				errx(2, "--mode takes alone, busy or pinned, and not \"%s\"", name);
 		}
+		modes |= 1U << mode;
 	}
-	free(expected);
-	return good;
 }
 
-static int compare_doubles(const void *left, const void *right)
+static void choose_lane(const char *lane)
 {
-	double a = *(const double *)left, b = *(const double *)right;
+	bool both = !strcmp(lane, "both"), off = !strcmp(lane, "off");
 
-	return (a > b) - (a < b);
+	if (!both && !off && strcmp(lane, "on") != 0)
+		errx(2, "--lane takes on, off or both");
+	contender_named("turret")->chosen = !off;
+	contender_named("lane-off")->chosen = both || off;
 }
 
-static double median(double *values, int count)
+static void choose_runs(const char *text)
 {
-	qsort(values, count, sizeof(*values), compare_doubles);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (*end || number < 1 || number > MAX_RUNS)
+		errx(2, "--runs takes a number from 1 to %d", MAX_RUNS);
+	runs = (int)number;
 }
 
-static bool counts_in_mean(const struct job *job)
+/* A path as the user meant it, who typed it in another folder. */
+static const char *absolute(const char *path)
 {
-	return !job->is_start && !job->is_network;
+	return *path == '/' ? path : format("%s/%s", getenv("OLDPWD") ?: ".", path);
 }
 
-/* Each run is held against its neighbour in time, which cancels the machine's drift. */
-static double record_ratio(int count)
-{
-	static double ratios[MAX_RUNS * START_RUN_FACTOR];
-
-	for (int i = 0; i < count; i++)
-		ratios[i] = contenders[1].milliseconds[i] / contenders[2].milliseconds[i];
-	return median(ratios, count);
-}
-
-static bool print_row(const struct job *job)
-{
-	int count = job->is_start ? runs * START_RUN_FACTOR : runs;
-
-	if (!measure(job, count)) {
-		printf("%-30s%14s\n", job->title, "failed");
-		return false;
-	}
-	double with_record = record_cost ? record_ratio(count) : 1;
-	double native = median(contenders[0].milliseconds, count);
-	printf("%-30s%11.2f ms", job->title, native);
-	for (int i = 1; i < contender_count; i++) {
-		double time = median(contenders[i].milliseconds, count);
-
-		printf("%11.2f ms%7.2fx", time, time / native);
-		if (job->connections)
-			printf(" (%+.2f ms each)", (time - native) / job->connections);
-		if (counts_in_mean(job))
-			contenders[i].log_ratio_sum += log(time / native);
-	}
-	if (record_cost)
-		printf("   record %+.1f%%", 100 * (with_record - 1));
-	if (counts_in_mean(job))
-		record_log_ratio_sum += log(with_record);
-	putchar('\n');
-	return true;
-}
-
-static void print_heading(void)
-{
-	struct utsname host = { 0 };
-
-	uname(&host);
-	printf("Linux %s, %ld processors, medians of %d runs\n\n%44s", host.release,
-	       sysconf(_SC_NPROCESSORS_ONLN), runs, contenders[0].name);
-	for (int i = 1; i < contender_count; i++)
-		printf("%22s", contenders[i].name);
-	putchar('\n');
-}
-
-static void print_mean(int job_count)
-{
-	printf("\n%-44s", "geometric mean, start and network aside");
-	for (int i = 1; i < contender_count; i++)
-		printf("%21.2fx", exp(contenders[i].log_ratio_sum / job_count));
-	if (record_cost)
-		printf("   record %+.1f%%", 100 * expm1(record_log_ratio_sum / job_count));
-	putchar('\n');
-}
-
-static void add_turret(const char *name, const char *turret, const char *lane, bool record)
-{
-	const char *prefix[] = { turret,
-				 "run",
-				 "--rm",
-				 "--lane",
-				 lane,
-				 record ? "--" : "--no-record",
-				 record ? NULL : "--" };
-	struct contender *contender = &contenders[contender_count++];
-
-	contender->name = name;
-	memcpy(contender->prefix, prefix, sizeof(prefix));
-}
-
-static void parse_options(int argc, char **argv, const char *turret)
+static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "firecracker", required_argument, NULL, 'f' },
+		{ "firecracker-kernel", required_argument, NULL, 'F' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "kvm", no_argument, NULL, 'k' },
 		{ "lane", required_argument, NULL, 'l' },
+		{ "mode", required_argument, NULL, 'm' },
+		{ "out", required_argument, NULL, 'o' },
 		{ "record-cost", no_argument, NULL, 'c' },
 		{ "runs", required_argument, NULL, 'r' },
+		{ "with", required_argument, NULL, 'w' },
 		{ 0 },
 	};
-	const char *lane = "on";
 
+	for (int i = 0; i < CONTENDER_COUNT; i++)
+		contenders[i].chosen = !(contenders[i].traits & ONLY_ON_REQUEST);
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-		if (option == 'l') {
-			lane = optarg;
-		} else if (option == 'c') {
-			record_cost = true;
-		} else if (option == 'r') {
-			char *end;
-			long number = strtol(optarg, &end, 10);
-
-			if (*end || number < 1 || number > MAX_RUNS)
-				errx(2, "--runs takes a number from 1 to %d", MAX_RUNS);
-			runs = (int)number;
-		} else {
+		if (option == 'c')
+			choose_only((char[]){ "turret,no-record" });
+		else if (option == 'f')
+			setting.firecracker = absolute(optarg);
+		else if (option == 'F')
+			setting.firecracker_kernel = absolute(optarg);
+		else if (option == 'k')
+			contender_named("microvm-kvm")->chosen = true;
+		else if (option == 'l')
+			choose_lane(optarg);
+		else if (option == 'm')
+			choose_modes(optarg);
+		else if (option == 'o')
+			output = absolute(optarg);
+		else if (option == 'r')
+			choose_runs(optarg);
+		else if (option == 'w')
+			choose_only(optarg);
+		else
 			usage(option == 'h' ? 0 : 2);
-		}
 	}
-	if (strcmp(lane, "on") == 0 || strcmp(lane, "both") == 0)
-		add_turret("Turret", turret, "on", true);
-	if (strcmp(lane, "off") == 0 || strcmp(lane, "both") == 0)
-		add_turret("Turret, lane off", turret, "off", true);
-	if (contender_count == 1)
-		errx(2, "--lane takes on, off or both");
-	if (record_cost && contender_count != 2)
-		errx(2, "--record-cost takes one lane at a time");
-	if (record_cost)
-		add_turret("Turret, no record", turret, lane, false);
+	named = argv + optind;
 }
 
-/* Returns a bit for each job that is named, or all bits if none is. */
-static unsigned long select_jobs(char **names)
+static void check_job_names(void)
 {
-	unsigned long selected = 0;
-
-	for (; *names; names++) {
+	for (char **name = named; *name; name++) {
 		const struct job *job = jobs;
 
-		while (job->name && strcmp(job->name, *names) != 0)
+		while (job->name && strcmp(job->name, *name) != 0)
 			job++;
-		if (!job->name) {
-			warnx("there is no job \"%s\"", *names);
-			usage(2);
-		}
-		selected |= 1UL << (job - jobs);
+		if (!job->name && strcmp(*name, "idle") != 0 && strcmp(*name, "growth") != 0)
+			errx(2, "there is no job \"%s\"; --help lists them", *name);
 	}
-	return selected ?: ~0UL;
+}
+
+static bool wanted(const char *job)
+{
+	char **name = named;
+
+	while (*name && strcmp(*name, job) != 0)
+		name++;
+	return *name || name == named;
+}
+
+static bool runs_in(const struct job *job, enum mode mode)
+{
+	return modes & 1U << mode && wanted(job->name) &&
+	       (mode == MODE_ALONE || job->kind == JOB_WORK);
+}
+
+static void prepare_workspace(int copy)
+{
+	struct command command = { .folder = workspace_of(copy) };
+
+	if (mkdir(command.folder, 0755))
+		err(1, "cannot make %s", command.folder);
+	command_add(&command, format("%s/bench/prepare", setting.top), "probe");
+	for (const struct job *job = jobs; job->name; job++) {
+		if (job->input && (copy ? runs_in(job, MODE_BUSY) : wanted(job->name)))
+			command_add(&command, job->input);
+	}
+	execute_or_exit(&command);
 }
 
 static void start_network(void)
 {
-	char address[32];
+	const char *address =
+		format("127.0.0.1:%d", server_start(format("%s/registry", workspace_of(0))));
 
-	snprintf(address, sizeof(address), "127.0.0.1:%d", server_start());
-	snprintf(route, sizeof(route), "--resolve=bench.test:80=%s", address);
+	setting.route = format("--resolve=bench.test:80=%s", address);
 	setenv("SERVER", address, 1);
+}
+
+/* Why a peer is of no use here, or NULL. */
+static const char *absence_of(const struct contender *peer)
+{
+	const char *reason = peer->missing();
+
+	if (reason || peer->traits & ONLY_IN_START)
+		return reason;
+
+	struct command trial = contender_command(peer, jobs, workspace_of(0));
+	struct outcome outcome = execute(&trial, 1);
+
+	if (outcome.status) {
+		warnx("%s says: %.400s", peer->title, outcome.err);
+		reason = "it does not start on this machine";
+	}
+	outcome_free(&outcome);
+	return reason;
+}
+
+static json_t *drop_missing_peers(void)
+{
+	json_t *missing = json_object();
+
+	for (struct contender *at = contenders; at < contenders + CONTENDER_COUNT; at++) {
+		const char *reason = at->chosen && at->missing ? absence_of(at) : NULL;
+
+		if (!reason)
+			continue;
+		printf("%s is missing: %s\n", at->title, reason);
+		json_object_set_new(missing, at->name, json_string(reason));
+		at->chosen = false;
+	}
+	return missing;
+}
+
+/* Null for a contender that has failed a job. */
+static json_t *geometric_means(const json_t *measured)
+{
+	json_t *means = json_object();
+
+	for (const struct contender *at = contenders; at < contenders + CONTENDER_COUNT; at++) {
+		double log_sum = 0;
+		int count = 0;
+
+		for (const struct job *job = jobs; job->name; job++) {
+			const json_t *times =
+				json_object_get(json_object_get(measured, job->name), at->name);
+
+			if (times && job->kind == JOB_WORK) {
+				log_sum += log(number_at(times, "ratio"));
+				count++;
+			}
+		}
+		if (count)
+			json_object_set_new(means, at->name,
+					    isfinite(log_sum) ? json_real(exp(log_sum / count))
+							      : json_null());
+	}
+	return means;
+}
+
+static json_t *measure_mode(enum mode mode)
+{
+	json_t *measured = json_object();
+
+	for (const struct job *job = jobs; job->name; job++) {
+		if (!runs_in(job, mode))
+			continue;
+		if (!json_object_size(measured))
+			printf("\n== %s\n", mode_titles[mode]);
+		json_object_set_new(measured, job->name, measure(job, mode, runs));
+		print_times(job, json_object_get(measured, job->name));
+	}
+	return json_pack("{so so}", "mean", geometric_means(measured), "jobs", measured);
+}
+
+static json_t *measure_all(void)
+{
+	struct utsname host = { 0 };
+	json_t *by_mode = json_object();
+
+	uname(&host);
+	printf("Linux %s, %d processors, medians of %d runs\n", host.release, processor_count(),
+	       runs);
+
+	json_t *results = json_pack("{si ss si so so}", "version", RESULTS_VERSION, "linux",
+				    host.release, "processors", processor_count(), "missing",
+				    drop_missing_peers(), "modes", by_mode);
+
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		json_object_set_new(by_mode, mode_names[mode], measure_mode(mode));
+	if (wanted("idle") && !json_object_set_new(results, "idle", measure_idle()))
+		print_idle(json_object_get(results, "idle"));
+	if (wanted("growth") && !json_object_set_new(results, "growth", measure_growth(runs)))
+		print_growth(json_object_get(results, "growth"));
+	return results;
+}
+
+static void write_tables(FILE *to, const json_t *results)
+{
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		print_ratios(to,
+			     json_object_get(json_object_get(results, "modes"), mode_names[mode]),
+			     mode_titles[mode]);
+}
+
+static void write_json(FILE *to, const json_t *results)
+{
+	json_dumpf(results, to, JSON_INDENT(1) | JSON_REAL_PRECISION(5));
+	fputc('\n', to);
+}
+
+static void write_file(const char *name, void (*fill)(FILE *, const json_t *),
+		       const json_t *results)
+{
+	const char *path = format("%s/%s", output, name);
+	FILE *file = fopen(path, "we");
+
+	if (!file)
+		err(1, "cannot write %s", path);
+	fill(file, results);
+	if (fclose(file))
+		err(1, "cannot write %s", path);
+}
+
+/* A peer's failure is its own; one of Turret's or of a native run is the benchmark's. */
+static bool has_failure(const char *name, json_t *value)
+{
+	const char *key;
+	json_t *member;
+	bool found = false;
+
+	for (int i = 0; i < CONTENDER_COUNT; i++) {
+		if (contenders[i].missing && !strcmp(name, contenders[i].name))
+			return false;
+	}
+	json_object_foreach(value, key, member)
+		found |= !strcmp(key, "error") || has_failure(key, member);
+	return found;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
+	if (argc < 2)
 		usage(2);
-	const char *turret = argv[1], *prepare = argv[2];
+	setting.top = argv[1];
+	setting.scratch = get_current_dir_name();
+	output = format("%s/build/results", setting.top);
+	argv[1] = argv[0];
+	parse_options(argc - 1, argv + 1);
+	check_job_names();
 
-	argv[2] = argv[0];
-	parse_options(argc - 2, argv + 2, turret);
-	unsigned long selected = select_jobs(argv + 2 + optind);
-
+	mkdir(output, 0777);
+	if (access(output, W_OK))
+		err(2, "cannot write to %s", output);
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		err(1, "cannot adopt background processes");
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	execute_or_exit((const char *[]){ prepare, NULL });
+	for (int copy = 0; copy < (modes & 1U << MODE_BUSY ? processor_count() : 1); copy++)
+		prepare_workspace(copy);
 	start_network();
-	print_heading();
 
-	int in_mean = 0;
-	bool good = true;
-	for (const struct job *job = jobs; job->name; job++) {
-		if (selected & 1UL << (job - jobs)) {
-			good &= print_row(job);
-			in_mean += counts_in_mean(job);
-		}
-	}
-	if (good && in_mean)
-		print_mean(in_mean);
-	return good ? EXIT_SUCCESS : EXIT_FAILURE;
+	json_t *results = measure_all();
+
+	write_tables(stdout, results);
+	write_file("tables.md", write_tables, results);
+	write_file("results.json", write_json, results);
+	write_file("chart.svg", draw_chart, results);
+	printf("\nThe JSON, the chart and the tables are in %s\n", output);
+	return has_failure("", results) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

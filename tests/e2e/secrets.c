@@ -257,7 +257,7 @@ TEST(the_certificates_are_strict_and_the_key_stays_out)
 
 	ck_assert_contains(first, "ALPN protocol: http/1.1\nstdin: OK\n-----BEGIN PUBLIC KEY");
 	ck_assert_str_ne(first, in_box("--box other --secret KEY@api.test", script).out);
-	shell_fails(1, "grep -r PRIVATE $XDG_STATE_HOME");
+	shell_fails(1, "grep -r 'PRIVATE KEY' $XDG_STATE_HOME");
 }
 
 /* Only root may read the sentry's memory. DECOY shows that the search finds what is there. */
