@@ -21,6 +21,8 @@ static struct intake intake = { .writer = &writer };
 static nanos began, next_tick = NEVER;
 static bool spoilt, switched_off;
 static int kept_fd = -1;
+/* A throwaway box whose file has not been needed yet. A brief run never makes it. */
+static const struct box *without_file;
 
 void record_keep_in(const char *path)
 {
@@ -67,8 +69,10 @@ void record_start(const struct box *box, struct boot *boot)
 	scoped_text struct text args = { 0 };
 
 	writer_start(&writer);
-	if (!box->throwaway || kept_fd < 0)
+	if (!box->throwaway)
 		writer_add_sink(&writer, record_file_of_box(box));
+	else if (kept_fd < 0)
+		without_file = box;
 	if (kept_fd >= 0)
 		writer_add_sink(&writer, take_fd(&kept_fd));
 	for (char **arg = boot->argv; *arg; arg++)
@@ -80,7 +84,8 @@ void record_start(const struct box *box, struct boot *boot)
 	if (box->workspace)
 		line_string(&writer.lines, "workspace", box->workspace);
 	line_end(&writer.lines);
-	writer_flush(&writer);
+	if (!without_file)
+		writer_flush(&writer);
 	next_tick = began + TICK;
 }
 
@@ -106,6 +111,8 @@ bool record_drain(void)
 {
 	if (!ring || spoilt)
 		return !spoilt;
+	if (without_file)
+		writer_add_sink(&writer, record_file_of_box(take(without_file)));
 	spoilt = !intake_drain(&intake, ring);
 	wake_after(TRAIL_RING_BYTES / 2);
 	keep_ticking();
@@ -131,7 +138,7 @@ bool record_tick(void)
 
 void record_flush(void)
 {
-	if (ring && record_drain())
+	if (ring && !without_file && record_drain())
 		writer_flush(&writer);
 }
 
@@ -150,7 +157,7 @@ void record_end(void)
 
 void record_finish(int status, const char *failure)
 {
-	if (!ring)
+	if (!ring || without_file)
 		return;
 	if (!record_drain())
 		failure = "the sentry sent malformed events";
