@@ -157,7 +157,7 @@ static no_return void explain_failed_start(const siginfo_t *info)
 		die("cannot set aside memory for guests; check `ulimit -d` and `ulimit -v`");
 	if (info->si_status == EAGAIN)
 		die("cannot start a process; check `ulimit -u`");
-	die("the first stub cannot start: %s; Turret needs Linux 4.17 or later, with seccomp",
+	die("the first stub cannot start: %s; `turret doctor` says what this host lacks",
 	    strerror(info->si_status));
 }
 

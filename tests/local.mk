@@ -135,6 +135,7 @@ test_e2e_SOURCES += tests/e2e/gateway.c
 test_e2e_SOURCES += tests/e2e/gateway_dns.c
 test_e2e_SOURCES += tests/e2e/gateway_streams.c
 test_e2e_SOURCES += tests/e2e/hiding.c
+test_e2e_SOURCES += tests/e2e/platforms.c
 test_e2e_SOURCES += tests/e2e/policy.c
 test_e2e_SOURCES += tests/e2e/worktree.c
 test_unit_SOURCES += tests/unit/policy_schema.c

@@ -42,6 +42,16 @@ static void *answer(void *argument)
 	return NULL;
 }
 
+void doorbell_await_first_ring(struct doorbell *doorbell)
+{
+	const struct timespec patience = { .tv_nsec = CHILD_CHECK_MILLISECONDS * 1000000L };
+
+	while (!READ_ONCE(doorbell->rings)) {
+		if (syscall(SYS_futex, &doorbell->rings, FUTEX_WAIT, 0, &patience))
+			check_start();
+	}
+}
+
 void doorbell_start(struct doorbell *doorbell)
 {
 	if (!start_thread(answer, doorbell))

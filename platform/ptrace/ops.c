@@ -15,18 +15,19 @@ static void prepare(struct context *first, int stub_socket)
 
 static void start(int stub_socket, int listener)
 {
+	struct doorbell *doorbell = doorbell_in(template->slot);
+
 	lender_start(stub_socket);
+	doorbell_await_first_ring(doorbell);
 
 	int error = tracer_attach(template);
 
-	if (error) {
+	if (error == -ESRCH)
 		check_start();
-		platform_unusable(error == -EPERM
-					  ? "the host refuses ptrace (by a seccomp profile or "
-					    "kernel.yama.ptrace_scope), or Turret is itself traced"
-					  : "the host has no ptrace");
-	}
-	doorbell_start(doorbell_in(template->slot));
+	if (error)
+		platform_unusable("the host refuses ptrace (by a seccomp profile or by "
+				  "kernel.yama.ptrace_scope), or Turret is itself traced");
+	doorbell_start(doorbell);
 }
 
 static bool take_child_event(const siginfo_t *info)

@@ -18,6 +18,8 @@ bool tracer_take_event(const siginfo_t *info);
 
 /* doorbell.c */
 
+/* That is the template's, once it is walled in. */
+void doorbell_await_first_ring(struct doorbell *doorbell);
 void doorbell_start(struct doorbell *doorbell);
 
 /* lender.c: the sentry's end of stub/lender.c. */

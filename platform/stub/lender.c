@@ -22,7 +22,9 @@ long send_packet(int socket, const void *bytes, size_t size, int fd)
 {
 	struct fd_control control = { { FD_CONTROL_LENGTH, SOL_SOCKET, SCM_RIGHTS }, fd };
 	struct iovec body = { (void *)bytes, size };
-	const struct msghdr message = { NULL, 0, &body, 1, &control, fd < 0 ? 0 : sizeof(control), 0 };
+	const struct msghdr message = {
+		NULL, 0, &body, 1, &control, fd < 0 ? 0 : sizeof(control), 0
+	};
 
 	return host_call(__NR_sendmsg, socket, (uint64_t)&message, MSG_NOSIGNAL, 0);
 }

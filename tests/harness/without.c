@@ -5,6 +5,7 @@
  * A seccomp filter gives the error that an older kernel or a container would. A FEATURE is a name
  * in the table below, or that of any system call, which then gives ENOSYS. Ends with 125 if the
  * feature cannot be taken away. */
+#include <asm/prctl.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,6 +53,9 @@ static const struct refusal {
 	{ "addfd", "ioctl", EINVAL, REQUEST(SECCOMP_IOCTL_NOTIF_ADDFD) },
 	{ "wait-killable", "seccomp", EINVAL, FLAG(FLAG_WAIT_KILLABLE_RECV) },
 	{ "sync-wake-up", "ioctl", EINVAL, REQUEST(SECCOMP_IOCTL_NOTIF_SET_FLAGS) },
+	/* The stub cannot do without these. */
+	{ "wipe-on-fork", "madvise", EINVAL, { 2, SCMP_CMP_EQ, MADV_WIPEONFORK, 0 } },
+	{ "set-gs", "arch_prctl", EPERM, { 0, SCMP_CMP_EQ, ARCH_SET_GS, 0 } },
 };
 /* clang-format on */
 
