@@ -41,6 +41,7 @@ enum host_proc_file {
 	HOST_PROC_STAT,
 	HOST_PROC_STATUS,
 	HOST_PROC_SCHEDSTAT,
+	HOST_PROC_PAGEMAP,  /* without frame numbers */
 	HOST_PROC_MEM,	    /* open for writing too */
 	HOST_PROC_CHILDREN, /* the sentry's own, whatever the pid */
 };

@@ -74,3 +74,16 @@ struct file *eventfd_new(uint64_t count, bool semaphore, int flags)
 	event->semaphore = semaphore;
 	return file_new_anonymous("[eventfd]", &eventfd_ops, event, O_RDWR | flags);
 }
+
+bool file_is_eventfd(const struct file *file)
+{
+	return file->ops->write == counter_write;
+}
+
+void eventfd_add_one(struct file *file)
+{
+	struct eventfd *event = file->data;
+
+	event->count += event->count < COUNT_MAX;
+	wake_up(&event->waiters, POLLIN);
+}

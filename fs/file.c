@@ -43,11 +43,10 @@ struct file *file_new(const struct path *path, int flags)
 	return file;
 }
 
-struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const struct inode_ops *ops,
-			       mode_t mode)
+void pseudo_inode_init(struct task *t, struct inode *inode, struct filesystem *fs,
+		       const struct inode_ops *ops, mode_t mode)
 {
 	static uint64_t last_number;
-	struct inode *inode = alloc(struct inode);
 	struct attr *attr = &inode->attr;
 
 	if (!fs->dev)
@@ -61,6 +60,14 @@ struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const stru
 		attr->uid = task_creds(t)->uid.fs;
 		attr->gid = task_creds(t)->gid.fs;
 	}
+}
+
+struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const struct inode_ops *ops,
+			       mode_t mode)
+{
+	struct inode *inode = alloc(struct inode);
+
+	pseudo_inode_init(t, inode, fs, ops, mode);
 	return inode;
 }
 

@@ -83,6 +83,8 @@ struct file *file_new_anonymous(const char *name, const struct file_ops *ops, vo
 /* The inode of a pipe or a socket, owned by `t`. `fs` needs only its type and magic. */
 struct inode *pseudo_inode_new(struct task *t, struct filesystem *fs, const struct inode_ops *ops,
 			       mode_t mode);
+void pseudo_inode_init(struct task *t, struct inode *inode, struct filesystem *fs,
+		       const struct inode_ops *ops, mode_t mode);
 int pseudo_inode_set_attr(struct task *t, struct inode *inode, unsigned fields,
 			  const struct attr *to);
 /* A file on such an inode, described as "KIND:[NUMBER]". */

@@ -11,6 +11,8 @@
 #define RWF_NOAPPEND 0x20
 #endif
 
+#define KNOWN_RWF_FLAGS (RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_NOWAIT | RWF_APPEND | RWF_NOAPPEND)
+
 /* One attempt, which gives -EAGAIN rather than wait. The caller has checked the access mode. */
 must_check ssize_t file_try_read(struct file *file, struct io *io, off_t *offset);
 must_check ssize_t file_try_write(struct file *file, struct io *io, off_t *offset, int flags);

@@ -139,20 +139,33 @@ bool netlink_attribute(const struct netlink_call *call, size_t header_size, int 
 }
 
 /* A reply is never cut short by the receive buffer: that only bars the next request. */
-static void flush(struct netlink_call *call)
+static void deliver(struct netlink_socket *self, const void *bytes, size_t length)
 {
-	struct netlink_socket *self = call->socket;
+	struct datagram *datagram = datagram_new(length);
 
-	if (!call->batch.length)
-		return;
-
-	struct datagram *datagram = datagram_new(call->batch.length);
-
-	memcpy(datagram->bytes, call->batch.bytes, call->batch.length);
-	call->batch.length = 0;
+	memcpy(datagram->bytes, bytes, length);
 	if (!datagram_enqueue(&self->received, datagram, SIZE_MAX))
 		self->socket.error = ENOBUFS;
 	wake_up(&self->socket.waiters, POLLIN);
+}
+
+int netlink_check(const struct file *file)
+{
+	const struct socket *socket = file_socket(file);
+
+	return !socket ? -ENOTSOCK : socket->ops == &netlink_ops ? 0 : -EINVAL;
+}
+
+void netlink_deliver(struct file *file, const void *bytes, size_t length)
+{
+	deliver(netlink_of(file_socket(file)), bytes, length);
+}
+
+static void flush(struct netlink_call *call)
+{
+	if (call->batch.length)
+		deliver(call->socket, call->batch.bytes, call->batch.length);
+	call->batch.length = 0;
 }
 
 static void extend(struct netlink_call *call, const void *bytes, size_t size)

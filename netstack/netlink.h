@@ -20,6 +20,9 @@ struct netlink_call {
 };
 
 must_check int netlink_create(struct task *t, int type, int protocol, struct socket **made);
+/* For mq_notify: 0 if the file is a netlink socket, which can then be given a message. */
+must_check int netlink_check(const struct file *file);
+void netlink_deliver(struct file *file, const void *bytes, size_t length);
 
 /* Copies the request's fixed header. What is missing of it reads as zeroes. */
 void netlink_header(const struct netlink_call *call, void *header, size_t size);

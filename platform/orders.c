@@ -1,5 +1,6 @@
 /* platform/orders.c - queues orders in a held context's slot. */
 #include <sys/mman.h>
+#include <linux/futex.h>
 
 #include "platform/context.h"
 
@@ -91,4 +92,29 @@ void order_release_futexes(struct context *context, uint64_t robust_list, pid_t 
 {
 	order_add(context, (struct order){ ORDER_RELEASE_FUTEXES,
 					   { robust_list, (uint32_t)tid, tid_word } });
+}
+
+void order_futex(struct context *context, uint64_t word, int operation, uint32_t value,
+		 uint32_t value2, uint64_t word2, uint32_t value3)
+{
+	order_add(context,
+		  (struct order){ ORDER_FUTEX,
+				  { word, (unsigned)operation, value, value2, word2, value3 } });
+}
+
+void order_futex_swap(struct context *context, uint64_t word, uint32_t expected, uint32_t desired)
+{
+	order_add(context, (struct order){ ORDER_FUTEX_SWAP, { word, expected, desired } });
+}
+
+void order_futex_sleep(struct context *context, uint64_t word, int flags, uint32_t expected,
+		       uint32_t bitset)
+{
+	order_add(context, (struct order){ ORDER_FUTEX_SLEEP,
+					   { word, FUTEX_WAIT_BITSET | flags, expected, bitset } });
+}
+
+void order_advise(struct context *context, uint64_t address, uint64_t length, int advice)
+{
+	order_add(context, (struct order){ ORDER_ADVISE, { address, length, (unsigned)advice } });
 }

@@ -173,6 +173,16 @@ void order_fpu_put(struct context *context, const void *state);
 /* What a thread's end does to futexes: its robust list, and its tid word. Either may be 0. */
 void order_release_futexes(struct context *context, uint64_t robust_list, pid_t tid,
 			   uint64_t tid_word);
+/* A futex call that does not wait. */
+void order_futex(struct context *context, uint64_t word, int operation, uint32_t value,
+		 uint32_t value2, uint64_t word2, uint32_t value3);
+/* Each fails with -EAGAIN unless the word holds `expected`. context_interrupt() ends the sleep with
+ * -EINTR. `flags` may have FUTEX_PRIVATE_FLAG. */
+void order_futex_swap(struct context *context, uint64_t word, uint32_t expected, uint32_t desired);
+void order_futex_sleep(struct context *context, uint64_t word, int flags, uint32_t expected,
+		       uint32_t bitset);
+/* madvise, whose failure is ignored. */
+void order_advise(struct context *context, uint64_t address, uint64_t length, int advice);
 /* Forgets the orders queued so far. */
 void orders_cancel(struct context *context);
 

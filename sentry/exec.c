@@ -77,6 +77,8 @@ static int empty_the_space(struct task *t)
 	struct process *p = t->process;
 
 	if (p->space && p->thread_count == 1 && context_alone(t->context)) {
+		if (p->memory && p->memory->has_shared_pages)
+			order_release_futexes(t->context, t->robust_list.raw, t->tid, 0);
 		if (p->memory)
 			order_wipe(t->context);
 		order_fpu_reset(t->context);

@@ -9,6 +9,7 @@
 #include "sentry/command.h"
 #include "sentry/run.h"
 #include "sentry/ipc/ipc.h"
+#include "sentry/futex.h"
 
 static void mark_dying(struct task *t)
 {
@@ -32,7 +33,8 @@ void process_kill(struct process *p, int status)
 	p->state = PROCESS_EXITING;
 	p->exit_status = status;
 	p->stopped = false;
-	process_leave_space(p);
+	if (!robust_release_begin(p))
+		process_leave_space(p);
 	list_for_each(t, &p->threads, struct task, thread_link)
 		mark_dying(t);
 }
@@ -167,6 +169,7 @@ static void task_free(struct task *t)
 	memcpy(p->last_name, t->name, sizeof(p->last_name));
 	map_remove(&p->pids->tasks, &t->link);
 	list_remove(&t->thread_link);
+	futex_note_thread_end();
 	p->thread_count--;
 	p->halted_count -= t->halted;
 	free(t);

@@ -51,3 +51,7 @@ libsentry_a_SOURCES += sentry/proc/net.c
 libsentry_a_SOURCES += sentry/ipc/ipc.h sentry/ipc/objects.c
 libsentry_a_SOURCES += sentry/ipc/msg.c sentry/ipc/sem.c sentry/ipc/shm.c
 libsentry_a_SOURCES += sentry/mappings.c sentry/mappings.h
+libsentry_a_SOURCES += sentry/futex.c sentry/futex.h sentry/robust.c
+libsentry_a_SOURCES += sentry/memory_locks.c sentry/memory_locks.h
+libsentry_a_SOURCES += sentry/aio.c sentry/aio.h
+libsentry_a_SOURCES += sentry/ipc/mqueue.c sentry/ipc/mqueue.h

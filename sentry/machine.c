@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "platform/stub/layout.h"
 #include "sentry/boot.h"
+#include "sentry/memory_locks.h"
 
 #define HOST_FILE_MAX_BYTES (32 * MIB)
 #define PEAK_LIFETIME	    (2 * MILLISECOND)
@@ -77,18 +78,22 @@ bool machine_read_meminfo(struct text *out)
 	return meminfo_fd >= 0 && !read_whole(meminfo_fd, out);
 }
 
-int process_read_host_file(struct process *p, enum host_proc_file file, struct text *out)
+int process_open_host_file(struct process *p, enum host_proc_file file)
 {
 	const struct task *leader = process_leader(p);
 	const struct space *space =
 		leader && leader->context ? context_space(leader->context) : p->space;
 	pid_t host_pid = leader && space ? space_host_pid(space) : 0;
 
-	if (!host_pid)
+	return host_pid ? host_open_proc(host_pid, 0, file) : -ENXIO;
+}
+
+int process_read_host_file(struct process *p, enum host_proc_file file, struct text *out)
+{
+	scoped_fd int fd = process_open_host_file(p, file);
+
+	if (fd == -ENXIO)
 		return 0;
-
-	scoped_fd int fd = host_open_proc(host_pid, 0, file);
-
 	return fd < 0 ? fd : read_whole(fd, out);
 }
 
@@ -142,6 +147,7 @@ struct memory_usage process_memory_usage(struct process *p)
 		.shared = status_field(&status, "\nRssShmem:"),
 		.data = less_stub(status_field(&status, "\nVmData:"), STUB_IMAGE - STUB_START),
 		.swapped = status_field(&status, "\nVmSwap:"),
+		.locked = memory_locked_bytes(p) / KIB,
 	};
 }
 

@@ -35,12 +35,15 @@ bool machine_read_meminfo(struct text *out);
 
 /* In KiB, as the host accounts for a process. All 0 for one without memory. */
 struct memory_usage {
-	uint64_t peak, size, peak_resident, resident, anonymous, file, shared, data, swapped;
+	uint64_t peak, size, peak_resident, resident, anonymous, file, shared, data, swapped,
+		locked;
 };
 
 struct memory_usage process_memory_usage(struct process *p);
 /* In KiB, and at most a moment old. */
 uint64_t process_peak_resident(struct process *p);
+/* Opens a file of the host's /proc/PID for `p`; -ENXIO if it has no memory. */
+int process_open_host_file(struct process *p, enum host_proc_file file);
 /* Adds a file of the host's /proc/PID for `p`, or nothing if it has no memory. 0 or an errno. */
 must_check int process_read_host_file(struct process *p, enum host_proc_file file,
 				      struct text *out);

@@ -7,6 +7,7 @@
 #include "fs/audit.h"
 #include "sentry/task.h"
 #include "sentry/ipc/ipc.h"
+#include "sentry/aio.h"
 
 #define MAPPED_FILES_MAX 8192
 
@@ -26,6 +27,8 @@ struct memory *memory_copy(const struct memory *memory)
 	copy->refs = 1;
 	if (memory)
 		copy->program = program_path_get(&memory->program);
+	copy->locks = NULL;
+	copy->aio_contexts = NULL;
 	shm_inherit(copy);
 	return copy;
 }
@@ -35,6 +38,9 @@ void memory_put(struct memory *memory)
 	if (!memory || --memory->refs)
 		return;
 	shm_detach_all(memory);
+	while (memory->aio_contexts)
+		aio_remove(memory, memory->aio_contexts);
+	free(memory->locks);
 	program_path_put(&memory->program);
 	free(memory);
 }
@@ -123,6 +129,7 @@ int memory_map_file(struct task *t, struct file *file, struct map_order *map)
 		remember(t, file, &source);
 	if (shared_write) {
 		t->process->memory->has_shared_files = true;
+		t->process->memory->has_shared_pages = true;
 		audit_mapped(t, &file->path);
 	}
 	return order_map(t->context, map);

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "sentry/audit.h"
+#include "sentry/futex.h"
 
 #define NO_CALL	       (-1)
 #define SYSCALL_LENGTH 2
@@ -205,9 +206,10 @@ void task_on_event(void *task, const struct event *event)
 {
 	struct task *t = task;
 
-	if (t->dying)
-		return;
-	if (t->state == TASK_RUNNING) {
+	t->call.stub_sleeps = false;
+	if (t->dying) {
+		work_queue(&t->step);
+	} else if (t->state == TASK_RUNNING) {
 		on_guest_event(t, event);
 	} else if (t->state == TASK_LENT) {
 		/* The last word of a vfork child that was killed as it ran. */
@@ -226,7 +228,9 @@ void task_on_lost(void *task, int signal)
 {
 	struct task *t = task;
 
-	if (!t->dying)
+	if (t->dying)
+		work_queue(&t->step);
+	else
 		process_kill(t->process, signal);
 }
 
@@ -236,7 +240,9 @@ void task_step(struct work *step)
 
 	if (t->call.in_handler)
 		return;
-	if (t->dying)
+	if (t->process->robust_release)
+		robust_release_continue(t->process);
+	else if (t->dying)
 		task_exit(t);
 	else if (t->state == TASK_READY)
 		run_call(t);
@@ -246,6 +252,8 @@ void task_step(struct work *step)
 
 void task_wake(struct task *t)
 {
+	if (t->call.stub_sleeps)
+		context_interrupt(t->context);
 	if (t->state != TASK_PARKED)
 		return;
 	t->state = TASK_READY;
@@ -280,4 +288,10 @@ long task_await_stub(struct task *t)
 	t->state = TASK_IN_STUB;
 	context_run_orders(t->context);
 	return -EPARKED;
+}
+
+long task_sleep_in_stub(struct task *t)
+{
+	t->call.stub_sleeps = true;
+	return task_await_stub(t);
 }

@@ -28,6 +28,8 @@ void task_adopt_call(struct task *t, long number, long result);
 /* For a handler to return: the stub carries out the orders queued, and the handler then runs again
  * with `call.stub_result`. Signals wait meanwhile. */
 must_check long task_await_stub(struct task *t);
+/* The same for orders that end in a sleep, which a signal or any of the call's waits cuts short. */
+must_check long task_sleep_in_stub(struct task *t);
 
 /* sentry/park.c */
 

@@ -105,7 +105,7 @@ char task_state_letter(const struct task *t)
 {
 	if (t->halted)
 		return 'T';
-	return t->state == TASK_PARKED || t->state == TASK_LENT ? 'S' : 'R';
+	return t->state == TASK_PARKED || t->state == TASK_LENT || t->call.stub_sleeps ? 'S' : 'R';
 }
 
 static bool all_are(const struct id_set *ids, uint32_t id)

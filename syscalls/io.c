@@ -4,8 +4,6 @@
 #include "fs/transfer.h"
 #include "syscalls/syscalls.h"
 
-#define KNOWN_RWF_FLAGS (RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_NOWAIT | RWF_APPEND | RWF_NOAPPEND)
-
 /* Which of the read and write family a call is. All start with a descriptor, an address and a
  * count; an offset is the fourth argument. */
 enum form {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "sentry/run.h"
-#include "syscalls/syscalls.h"
+#include "syscalls/memory.h"
 
 #define MAP_FLAGS_PASSED_ON                                                           \
 	(MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_NORESERVE | MAP_POPULATE | \
@@ -61,6 +61,8 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 
 	int error = check_mapping(&map, flags, file);
 
+	if (!file && (map.flags & MAP_SHARED))
+		t->process->memory->has_shared_pages = true;
 	if (!error)
 		error = file ? memory_map_file(t, file, &map) : order_map(t->context, &map);
 	if (error)
@@ -119,7 +121,7 @@ long sys_brk(struct task *t, const struct syscall_args *args)
 	return (long)wanted;
 }
 
-static long check_mapped(struct task *t, uint64_t address, uint64_t length)
+long check_mapped(struct task *t, uint64_t address, uint64_t length)
 {
 	if (call_state(t)->resumed)
 		return min(t->call.stub_result, 0L);

@@ -9,6 +9,14 @@
 #ifndef __NR_fchmodat2
 #define __NR_fchmodat2 452
 #endif
+#ifndef __NR_futex_waitv
+#define __NR_futex_waitv 449
+#endif
+#ifndef __NR_futex_wake
+#define __NR_futex_wake	   454
+#define __NR_futex_wait	   455
+#define __NR_futex_requeue 456
+#endif
 
 #define CALL(name, format)	       syscall_handler sys_##name;
 #define PARTIAL(name, format, missing) syscall_handler sys_##name;

@@ -2,7 +2,7 @@
 #include <sys/timex.h>
 
 #include "sentry/timers.h"
-#include "syscalls/syscalls.h"
+#include "syscalls/time.h"
 
 /* Of the coarse clocks. Linux's is 1 to 10 ms, by how it was built. */
 #define COARSE_RESOLUTION     (4 * MILLISECOND)
@@ -191,4 +191,19 @@ long sys_clock_nanosleep(struct task *t, const struct syscall_args *args)
 	if (!state->done)
 		state->done = nanos_add(guest_clock_now(&clock), time);
 	return sleep_until(t, &clock, state->done, arg_addr(args, 3));
+}
+
+nanos read_deadline(struct task *t, guest_addr address, clockid_t clock)
+{
+	struct timespec time;
+
+	if (!address.raw)
+		return NEVER;
+	if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC)
+		return -EINVAL;
+	if (copy_from_guest(t, &time, address, sizeof(time)))
+		return -EFAULT;
+	if (!timespec_valid(time))
+		return -EINVAL;
+	return max(clock_to_monotonic(clock, timespec_to_nanos(time)), 0L);
 }

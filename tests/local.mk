@@ -153,3 +153,5 @@ SAMPLE_BOXES = tests/e2e/sample_box_1.tar.gz
 SAMPLE_BOX_OBJECT = tests/e2e/stored_formats.$(OBJEXT)
 $(SAMPLE_BOX_OBJECT): $(SAMPLE_BOXES)
 EXTRA_DIST += $(SAMPLE_BOXES)
+test_syscalls_SOURCES += tests/syscalls/aio.c tests/syscalls/futex.c tests/syscalls/mqueue.c
+test_syscalls_SOURCES += tests/syscalls/residency.c

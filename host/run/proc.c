@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
@@ -12,6 +14,7 @@ static const char *const file_names[] = {
 	[HOST_PROC_MAPS] = "maps",	     [HOST_PROC_SMAPS] = "smaps",
 	[HOST_PROC_STAT] = "stat",	     [HOST_PROC_STATUS] = "status",
 	[HOST_PROC_SCHEDSTAT] = "schedstat", [HOST_PROC_MEM] = "mem",
+	[HOST_PROC_PAGEMAP] = "pagemap",
 };
 
 static pid_t parent_of(int process_fd)
@@ -37,6 +40,27 @@ static int open_children(pid_t sentry)
 	return fd < 0 ? -errno : fd;
 }
 
+/* It shows physical addresses if whoever opened it had CAP_SYS_ADMIN. */
+static int open_pagemap(int process_fd)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct own[2], fewer[2];
+
+	if (syscall(SYS_capget, &header, own))
+		return -errno;
+	memcpy(fewer, own, sizeof(own));
+	fewer[0].effective &= ~CAP_TO_MASK(CAP_SYS_ADMIN);
+	if (fewer[0].effective != own[0].effective && syscall(SYS_capset, &header, fewer))
+		return -errno;
+
+	int fd = openat(process_fd, file_names[HOST_PROC_PAGEMAP], O_RDONLY | O_CLOEXEC);
+	int result = fd < 0 ? -errno : fd;
+
+	if (fewer[0].effective != own[0].effective && syscall(SYS_capset, &header, own))
+		die("cannot take back CAP_SYS_ADMIN: %s", strerror(errno));
+	return result;
+}
+
 int guest_proc_open(pid_t sentry, pid_t pid, pid_t tid, int file)
 {
 	if (file == HOST_PROC_CHILDREN)
@@ -50,6 +74,8 @@ int guest_proc_open(pid_t sentry, pid_t pid, pid_t tid, int file)
 
 	if (process_fd < 0 || parent_of(process_fd) != sentry)
 		return -ESRCH;
+	if (file == HOST_PROC_PAGEMAP)
+		return open_pagemap(process_fd);
 
 	scoped_free char *name = tid ? string_format("task/%d/%s", tid, file_names[file])
 				     : string_copy(file_names[file]);

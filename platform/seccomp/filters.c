@@ -62,9 +62,10 @@ static const struct rule common_rules[] = {
 };
 
 static const struct rule guest_rules[] = {
+	/* The sentry must know who shares memory; see sentry/robust.c. */
 	IF(mmap, "anonymous memory",
-	   BITS(3, MAP_ANONYMOUS | ODD_MAPPINGS, MAP_ANONYMOUS,
-		" has MAP_ANONYMOUS and lacks MAP_HUGETLB | MAP_LOCKED | MAP_SYNC")),
+	   BITS(3, MAP_ANONYMOUS | MAP_SHARED | ODD_MAPPINGS, MAP_ANONYMOUS,
+		" has MAP_ANONYMOUS and lacks MAP_SHARED | MAP_HUGETLB | MAP_LOCKED | MAP_SYNC")),
 	/* The host takes no stack for one that grows. */
 	IF(mprotect, "guard pages and generated code", LACKS(2, PROT_GROWSDOWN)),
 	IF(clock_gettime, "a thread's processor time, which the host shows to its own process alone",

@@ -95,6 +95,21 @@ function signal_return
 	mov $__NR_rt_sigreturn, %eax
 	syscall
 
+/* A kick anywhere up to the system call, or in it, goes back to the test. */
+function futex_sleep
+	mov %ecx, %r9d
+	xor %r10d, %r10d
+	.globl sleep_start, sleep_end
+sleep_start:
+	mov %gs:THREAD_SLOT, %rax
+	cmpl $0, SLOT_INTERRUPT(%rax)
+	mov $-EINTR, %rax
+	jne sleep_end
+	mov $__NR_futex, %eax
+	syscall
+sleep_end:
+	ret
+
 function clone_thread
 	mov %rcx, %r10
 	movabs $STUB_MARK, %r9

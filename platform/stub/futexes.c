@@ -1,5 +1,6 @@
-/* platform/stub/futexes.c - what the end of a thread does to futexes. The host cannot do it: the
- * thread ids in these words are the box's own. */
+/* platform/stub/futexes.c - changes to futex words that hold thread ids. The host cannot make
+ * them: the ids are the box's own. */
+#include <asm/errno.h>
 #include <linux/futex.h>
 
 #include "platform/stub/stub.h"
@@ -64,4 +65,11 @@ void release_futexes(uint64_t robust_list, uint32_t tid, uint64_t tid_word)
 		release_robust_list(robust_list, tid);
 	if (tid_word && !guarded_copy((void *)tid_word, &none, sizeof(none)))
 		wake_one(tid_word);
+}
+
+long futex_swap(uint64_t word, uint32_t expected, uint32_t desired)
+{
+	long old = guarded_swap((uint32_t *)word, expected, desired);
+
+	return old < 0 ? old : old == expected ? 0 : -EAGAIN;
 }

@@ -82,6 +82,15 @@ static long run_order(struct thread *thread, const struct order *order)
 	case ORDER_RELEASE_FUTEXES:
 		release_futexes(arg[0], arg[1], arg[2]);
 		return 0;
+	case ORDER_FUTEX:
+		return host_call6(__NR_futex, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
+	case ORDER_FUTEX_SWAP:
+		return futex_swap(arg[0], arg[1], arg[2]);
+	case ORDER_FUTEX_SLEEP:
+		return futex_sleep(arg[0], arg[1], arg[2], arg[3]);
+	case ORDER_ADVISE:
+		host_call(__NR_madvise, arg[0], arg[1], arg[2], 0);
+		return 0;
 	case ORDER_CLONE:
 		return clone_thread(arg[0], thread_at(arg[1]), thread->number, arg[1], arg[2]);
 	default:

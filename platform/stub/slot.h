@@ -88,6 +88,10 @@ enum order_op {
 	ORDER_FPU_LOAD,	   /* address */
 	ORDER_FPU_RESET,
 	ORDER_RELEASE_FUTEXES, /* robust list, tid, tid word */
+	ORDER_FUTEX,	       /* futex's six */
+	ORDER_FUTEX_SWAP,      /* word, expected, desired */
+	ORDER_FUTEX_SLEEP,     /* word, operation, expected, bitset */
+	ORDER_ADVISE,	       /* address, length, advice; it never fails */
 	ORDER_CLONE,	       /* host flags, the child's slot, its cookie */
 	ORDER_EXIT,
 };

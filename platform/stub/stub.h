@@ -90,6 +90,10 @@ long clone_thread(uint64_t flags, struct thread *stack, uint64_t parent, uint64_
 		  uint64_t cookie);
 no_return void enter_thread(struct thread *stack, uint64_t number, uint64_t cookie);
 
+/* A wait without a timeout, which gives -EINTR once the sentry wants the thread back. */
+long futex_sleep(uint64_t word, int operation, uint32_t expected, uint32_t bitset);
+extern const char sleep_start[], sleep_end[];
+
 /* These touch guest memory, and give -EFAULT where that faults. */
 long guarded_copy(void *to, const void *from, size_t length);
 /* The bytes copied, with the NUL if there was one within `limit`. */
@@ -142,5 +146,6 @@ void fpu_reset(void);
 
 /* futexes.c */
 void release_futexes(uint64_t robust_list, uint32_t tid, uint64_t tid_word);
+long futex_swap(uint64_t word, uint32_t expected, uint32_t desired);
 
 #pragma GCC visibility pop

@@ -41,7 +41,7 @@ static bool may_run_on_host(const struct guest_regs *regs)
 {
 	switch ((int32_t)regs->rax) {
 	case __NR_mmap:
-		return regs->r10 & MAP_ANONYMOUS;
+		return (regs->r10 & (MAP_ANONYMOUS | MAP_SHARED)) == MAP_ANONYMOUS;
 	case __NR_clock_gettime:
 		return regs->rdi == CLOCK_THREAD_CPUTIME_ID;
 	case __NR_mprotect:
@@ -206,6 +206,8 @@ static void on_signal_in_stub(const siginfo_t *info, ucontext_t *context)
 	if (info->si_signo == KICK_SIGNAL || info->si_code <= 0) {
 		if (resuming)
 			saved[REG_RIP] = (greg_t)resume_start;
+		else if (within(saved[REG_RIP], sleep_start, sleep_end))
+			saved[REG_RIP] = (greg_t)sleep_start;
 	} else if (within(saved[REG_RIP], guarded_start, guarded_end)) {
 		saved[REG_RIP] = (greg_t)guarded_fault;
 	} else if (resuming) {

@@ -42,6 +42,7 @@ struct ipc_table {
 
 struct ipc_space {
 	struct ipc_table segments, sets, queues;
+	struct list posix_queues; /* see mqueue.h */
 };
 
 /* sentry/ipc/objects.c. Lookups return 0 or a negative errno. */

@@ -154,7 +154,7 @@ static void add_memory(struct text *out, const struct memory *memory,
 	} rows[] = {
 		{ "VmPeak", usage->peak },
 		{ "VmSize", usage->size },
-		{ "VmLck", 0 },
+		{ "VmLck", usage->locked },
 		{ "VmHWM", usage->peak_resident },
 		{ "VmRSS", usage->resident },
 		{ "RssAnon", usage->anonymous },

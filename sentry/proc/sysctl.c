@@ -5,6 +5,8 @@
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
 #include "sentry/ipc/ipc.h"
+#include "sentry/aio.h"
+#include "sentry/ipc/mqueue.h"
 
 #define STRING_OF(value)  #value
 #define NUMBER_LINE(name) STRING_OF(name) "\n"
@@ -31,6 +33,12 @@ static int show_last_capability(struct task *t, const struct subject *subject, s
 static int show_fd_limit(struct task *t, const struct subject *subject, struct text *out)
 {
 	text_printf(out, "%d\n", FD_LIMIT);
+	return 0;
+}
+
+static int show_aio_events(struct task *t, const struct subject *subject, struct text *out)
+{
+	text_printf(out, "%zu\n", aio_events_wanted());
 	return 0;
 }
 
@@ -94,9 +102,21 @@ static const struct tree_entry inotify_entries[] = {
 	TREE_END,
 };
 
+static const struct tree_entry mqueue_entries[] = {
+	TREE_TEXT("msg_default", NUMBER_LINE(MQUEUE_MAX_MESSAGES)),
+	TREE_TEXT("msg_max", NUMBER_LINE(MQUEUE_MAX_MESSAGES)),
+	TREE_TEXT("msgsize_default", NUMBER_LINE(MQUEUE_MAX_BYTES)),
+	TREE_TEXT("msgsize_max", NUMBER_LINE(MQUEUE_MAX_BYTES)),
+	TREE_TEXT("queues_max", NUMBER_LINE(MQUEUE_MAX_QUEUES)),
+	TREE_END,
+};
+
 static const struct tree_entry fs_entries[] = {
+	TREE_TEXT("aio-max-nr", NUMBER_LINE(AIO_MAX_EVENTS)),
+	TREE_FILE("aio-nr", show_aio_events),
 	TREE_TEXT("file-max", "9223372036854775807\n"),
 	TREE_FOLDER("inotify", inotify_entries),
+	TREE_FOLDER("mqueue", mqueue_entries),
 	TREE_FILE("nr_open", show_fd_limit),
 	TREE_TEXT("pipe-max-size", "1048576\n"),
 	TREE_END,

@@ -12,6 +12,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <linux/kcmp.h>
 
 #include "tests/harness/test.h"
 
@@ -370,4 +371,26 @@ TEST(a_stopped_group_is_hung_up_when_it_is_orphaned)
 
 	ck_assert_ok(wait(&status));
 	ck_assert_int_eq(first + status, SIGHUP);
+}
+
+/* Docker's profile refuses the call. */
+TEST_IF(kcmp_tells_what_is_shared, !syscall(SYS_kcmp, getpid(), getpid(), KCMP_VM, 0, 0))
+{
+	int ends[2];
+
+	ck_assert_ok(pipe(ends));
+
+	pid_t self = getpid(), child = ck_assert_ok(fork());
+
+	if (!child)
+		pause();
+	ck_assert_int_eq(syscall(SYS_kcmp, self, child, KCMP_FILE, ends[0], ends[0]), 0);
+	ck_assert_int_gt(syscall(SYS_kcmp, self, child, KCMP_FILE, ends[0], ends[1]), 0);
+	ck_assert_int_eq(syscall(SYS_kcmp, self, child, KCMP_VM, 0, 0) +
+				 syscall(SYS_kcmp, child, self, KCMP_VM, 0, 0),
+			 3);
+	ck_assert_errno(syscall(SYS_kcmp, self, child, KCMP_FILE, 999, 0), EBADF);
+	ck_assert_errno(syscall(SYS_kcmp, self, child, 99, 0, 0), EINVAL);
+	kill(child, SIGKILL);
+	ck_assert_killed(child, SIGKILL);
 }

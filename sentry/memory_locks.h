@@ -1,0 +1,15 @@
+/* sentry/memory_locks.h - mlock(2), as far as a box can have it: the pages are brought in and
+ * counted against RLIMIT_MEMLOCK. The host is not told, and may still swap them out. */
+#pragma once
+
+#include "sentry/task.h"
+
+enum lock_flag {
+	LOCK_POPULATES = 1,
+	LOCK_SKIPS_HOLES = 2,
+};
+
+/* The ranges are of whole pages. Locking is run again with the stub's report. */
+long memory_lock(struct task *t, uint64_t start, uint64_t end, unsigned flags);
+void memory_unlock(struct memory *memory, uint64_t start, uint64_t end);
+uint64_t memory_locked_bytes(struct process *p);
