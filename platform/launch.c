@@ -56,14 +56,14 @@ static int copy_high(int fd)
 /* In a vfork child. */
 static no_return void execute_stub(int slots_fd, int socket_fd)
 {
-	char *const argv[] = { "turret-stub", platform_ops->listen ? NULL : "ptrace", NULL };
+	char *const argv[] = { "turret-stub", platform_ops == &ptrace_ops ? "ptrace" : NULL, NULL };
 	int stub = copy_high(platform.stub_fd), socket = copy_high(socket_fd);
-	int slots = copy_high(slots_fd), listener = slots;
+	int slots = copy_high(slots_fd);
 
-	if (platform_ops->listen && (listener = platform_ops->listen()) < 0)
-		_exit(listen_error = -listener);
-	if (dup2(copy_high(listener), STUB_LISTENER_FD) >= 0 && dup2(slots, STUB_SLOTS_FD) >= 0 &&
-	    dup2(socket, STUB_SOCKET_FD) >= 0)
+	close(STUB_LISTENER_FD);
+	if (platform_ops->try_host && (listen_error = -platform_ops->try_host()))
+		_exit(1);
+	if (dup2(slots, STUB_SLOTS_FD) >= 0 && dup2(socket, STUB_SOCKET_FD) >= 0)
 		syscall(SYS_execveat, stub, "", argv, argv + 2, AT_EMPTY_PATH);
 	_exit(errno);
 }
@@ -189,8 +189,6 @@ void platform_start(void)
 
 	while (packet_receive(stub_socket, &facts, sizeof(facts), &listener, true))
 		check_start();
-	if (platform_ops->listen && listener < 0)
-		die("cannot take the seccomp listener over; check `ulimit -Hn`");
 	lay_out(&facts);
 	platform_ops->start(stub_socket, listener);
 }

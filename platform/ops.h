@@ -13,9 +13,9 @@ struct platform_ops {
 	/* Its own children of the sentry, which are no space. */
 	unsigned helper_count;
 
-	/* Optional. In the vfork child that is about to execute the first stub. Returns the
-	 * descriptor for STUB_LISTENER_FD, or a negative errno if this host lacks the platform. */
-	int (*listen)(void);
+	/* Optional. In the vfork child that is about to execute the first stub, for which it may fill
+	 * STUB_LISTENER_FD. Returns 0, or a negative errno if this host lacks the platform. */
+	int (*try_host)(void);
 	/* Before the jail closes. The template is held, and has yet to get its first orders. */
 	void (*prepare)(struct context *template, int stub_socket);
 	/* The first stub has sent its facts. Takes both descriptors over, and returns once clones

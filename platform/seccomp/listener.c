@@ -10,9 +10,11 @@
  *
  * Host syscalls: ioctl (RECV, SEND, ADDFD, SET_FLAGS), poll. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
@@ -102,17 +104,34 @@ static void *receive(void *unused)
 	return NULL;
 }
 
-static int make_listener(void)
+/* Under no filter, nothing can hold or refuse a listener. And a kernel that knows this flag, and so
+ * gets as far as the missing program, is newer than ADDFD. */
+static bool listener_is_certain(void)
+{
+	return !prctl(PR_GET_SECCOMP) &&
+	       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+		       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+		       NULL) &&
+	       errno == EFAULT;
+}
+
+/* The stub makes the listener while the sentry goes on, unless the sentry's jail has to wait for
+ * the outcome. It is then made here. */
+static int try_host(void)
 {
 	const struct sock_fprog program = { ARRAY_SIZE(notify_filter),
 					    (struct sock_filter *)notify_filter };
+
+	if (listener_is_certain())
+		return 0;
+
 	int fd = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
 			      SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
 
-	if (fd < 0)
+	if (fd < 0 || dup2(fd, STUB_LISTENER_FD) < 0 || fcntl(STUB_LISTENER_FD, F_SETFD, 0))
 		return -errno;
 	/* A kernel that knows the request goes on to look for its notification. */
-	return add_fd(fd, fd, 0) < 0 && errno == ENOENT ? fd : -ENOTTY;
+	return add_fd(fd, fd, 0) < 0 && errno == ENOENT ? 0 : -ENOTTY;
 }
 
 static void prepare(struct context *template, int stub_socket)
@@ -122,6 +141,8 @@ static void prepare(struct context *template, int stub_socket)
 
 static void start(int stub_socket, int listener_fd)
 {
+	if (listener_fd < 0)
+		die("cannot take the seccomp listener over; check `ulimit -Hn`");
 	close(stub_socket);
 	listener = listener_fd;
 	/* Linux 6.6 and later then run each side on the processor that the other leaves. */
@@ -140,7 +161,7 @@ static void start(int stub_socket, int listener_fd)
 
 const struct platform_ops seccomp_ops = {
 	.kind = PLATFORM_SECCOMP,
-	.listen = make_listener,
+	.try_host = try_host,
 	.prepare = prepare,
 	.start = start,
 	.lend = lend,

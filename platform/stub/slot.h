@@ -147,7 +147,8 @@ struct stub_facts {
 	uint64_t fpu_frame_size;
 };
 
-/* What the first stub finds open. It has a listener, and no argument, on the seccomp platform. */
+/* What the first stub finds open. The listener may be left to it to make.
+ * An argument tells it that the platform is ptrace. */
 #define STUB_SLOTS_FD	 0
 #define STUB_SOCKET_FD	 1
 #define STUB_LISTENER_FD 2

@@ -1,6 +1,7 @@
 /* platform/stub/start.c - how the first stub walls itself in, and how every thread begins.
  * The first stub never runs a guest: it is the template that empty address spaces are forked from. */
 #include <elf.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <asm/prctl.h>
@@ -91,11 +92,19 @@ static void catch_signals(void)
 	must(host_call(__NR_rt_sigprocmask, SIG_SETMASK, (uint64_t)&none, 0, sizeof(none)));
 }
 
-static void install_filter(const struct sock_filter *code, unsigned short length)
+static long install_filter(const struct sock_filter *code, unsigned short length, unsigned flags)
 {
 	const struct sock_fprog program = { length, (struct sock_filter *)code };
 
-	must(host_call(__NR_seccomp, SECCOMP_SET_MODE_FILTER, 0, (uint64_t)&program, 0));
+	return must(host_call(__NR_seccomp, SECCOMP_SET_MODE_FILTER, flags, (uint64_t)&program, 0));
+}
+
+static int get_listener(void)
+{
+	if (host_call(__NR_fcntl, STUB_LISTENER_FD, F_GETFD, 0, 0) >= 0)
+		return STUB_LISTENER_FD;
+	return (int)install_filter(notify_filter, ARRAY_SIZE(notify_filter),
+				   SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
 static void start_lender(void)
@@ -106,7 +115,7 @@ static void start_lender(void)
 	long pid = host_call(__NR_getpid, 0, 0, 0, 0);
 
 	must(host_call(__NR_munmap, STUB_SLOTS, STUB_END - STUB_SLOTS, 0, 0));
-	install_filter(lender_filter, ARRAY_SIZE(lender_filter));
+	install_filter(lender_filter, ARRAY_SIZE(lender_filter), 0);
 	lender_serve((int32_t)pid);
 }
 
@@ -123,20 +132,20 @@ static void close_descriptors(void)
 }
 
 /* The guest filter comes last, and so needs no room for sockets, or for execve. The one that brings
- * clones to the sentry is a filter apart; with a listener, it is in force already. */
+ * clones to the sentry is a filter apart. */
 static void raise_wall(void)
 {
 	/* This also grows the table, which would stall once that is shared. */
 	must(host_call(__NR_dup2, STUB_SOCKET_FD, LENDER_FD, 0, 0));
 	/* If the sentry has died already, sending fails. */
 	must(host_call(__NR_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0));
-	must(send_packet(LENDER_FD, &facts, sizeof(facts), on_ptrace ? -1 : STUB_LISTENER_FD));
+	must(send_packet(LENDER_FD, &facts, sizeof(facts), on_ptrace ? -1 : get_listener()));
 	close_descriptors();
 	if (on_ptrace) {
 		start_lender();
-		install_filter(trace_filter, ARRAY_SIZE(trace_filter));
+		install_filter(trace_filter, ARRAY_SIZE(trace_filter), 0);
 	}
-	install_filter(guest_filter, ARRAY_SIZE(guest_filter));
+	install_filter(guest_filter, ARRAY_SIZE(guest_filter), 0);
 }
 
 void stub_main(uint64_t *stack)

@@ -24,9 +24,6 @@
 
 #define FAILED 125
 
-/* Newer than many systems' headers. */
-#define FLAG_WAIT_KILLABLE_RECV (1UL << 5)
-
 /* clang-format off */
 #define ALWAYS		{ 0 }
 #define FLAG(flag)	{ 1, SCMP_CMP_MASKED_EQ, flag, flag }
@@ -51,7 +48,7 @@ static const struct refusal {
 	/* Before Linux 5.0, 5.9, 5.19 and 6.6 */
 	{ "notification", "seccomp", EINVAL, FLAG(SECCOMP_FILTER_FLAG_NEW_LISTENER) },
 	{ "addfd", "ioctl", EINVAL, REQUEST(SECCOMP_IOCTL_NOTIF_ADDFD) },
-	{ "wait-killable", "seccomp", EINVAL, FLAG(FLAG_WAIT_KILLABLE_RECV) },
+	{ "wait-killable", "seccomp", EINVAL, FLAG(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) },
 	{ "sync-wake-up", "ioctl", EINVAL, REQUEST(SECCOMP_IOCTL_NOTIF_SET_FLAGS) },
 	/* The stub cannot do without these. */
 	{ "wipe-on-fork", "madvise", EINVAL, { 2, SCMP_CMP_EQ, MADV_WIPEONFORK, 0 } },
