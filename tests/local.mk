@@ -1,6 +1,7 @@
 check_PROGRAMS += test-unit test-syscalls test-e2e
 TESTS = test-unit test-syscalls
 HARNESS = tests/harness/test.c tests/harness/test.h tests/harness/runner.c
+EXTRA_DIST += tests/vm/boot tests/vm/init tests/vm/old-kernel tests/vm/passes
 EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
