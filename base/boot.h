@@ -11,7 +11,7 @@
 #include <termios.h>
 
 #include "base/platforms.h"
-#include "base/util.h"
+#include "base/limits.h"
 
 #define BOOT_FD	       0
 #define HOST_PORTS_MAX 64
@@ -77,6 +77,7 @@ struct boot {
 	enum platform_kind platform;
 	bool lane, strace;
 	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */
+	uint64_t limits[LIMIT_COUNT];
 
 	uid_t host_uid, uid;
 	gid_t host_gid, gid;

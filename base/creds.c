@@ -1,6 +1,34 @@
 #include "base/creds.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
+#include "base/limits.h"
+
+/* In all lists. A short one is never refused, as the limit on tasks bounds those. */
+#define GROUPS_MAX bounded(1 << 24, sizeof(gid_t))
+#define FEW_GROUPS 256
+
+/* Copies of credentials share it. */
+struct group_list {
+	unsigned refs;
+	gid_t ids[];
+};
+
+static size_t all_groups;
+
+static struct group_list *list_of(const struct creds *creds)
+{
+	return container_of(creds->groups, struct group_list, ids);
+}
+
+static void drop_groups(struct creds *creds)
+{
+	if (!creds->groups || --list_of(creds)->refs)
+		return;
+	all_groups -= creds->group_count;
+	free(list_of(creds));
+}
 
 struct creds *creds_new(uid_t uid, gid_t gid)
 {
@@ -19,7 +47,8 @@ struct creds *creds_copy(const struct creds *creds)
 	struct creds *copy = alloc_copy(creds, sizeof(*creds));
 
 	copy->refs = 1;
-	copy->groups = alloc_copy(creds->groups, creds->group_count * sizeof(gid_t));
+	if (creds->groups)
+		list_of(creds)->refs++;
 	return copy;
 }
 
@@ -35,7 +64,7 @@ void creds_put(struct creds *creds)
 {
 	if (!creds || --creds->refs)
 		return;
-	free(creds->groups);
+	drop_groups(creds);
 	free(creds);
 }
 
@@ -46,10 +75,21 @@ static int compare_gids(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+bool creds_groups_fit(size_t count)
+{
+	return count <= FEW_GROUPS || all_groups + count <= GROUPS_MAX;
+}
+
 void creds_set_groups(struct creds *creds, const gid_t *groups, size_t count)
 {
-	free(creds->groups);
-	creds->groups = alloc_copy(groups, count * sizeof(gid_t));
+	struct group_list *list = alloc_bytes(sizeof(*list) + count * sizeof(gid_t));
+
+	list->refs = 1;
+	if (count)
+		memcpy(list->ids, groups, count * sizeof(gid_t));
+	drop_groups(creds);
+	all_groups += count;
+	creds->groups = list->ids;
 	creds->group_count = count;
 	qsort(creds->groups, count, sizeof(gid_t), compare_gids);
 }

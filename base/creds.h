@@ -27,6 +27,8 @@ struct creds *creds_new(uid_t uid, gid_t gid);
 struct creds *creds_copy(const struct creds *creds);
 struct creds *creds_get(const struct creds *creds);
 void creds_put(struct creds *creds);
+/* Whether the box has room for another list of so many. */
+bool creds_groups_fit(size_t count);
 void creds_set_groups(struct creds *creds, const gid_t *groups, size_t count);
 /* By the filesystem gid or a supplementary group. */
 bool creds_in_group(const struct creds *creds, gid_t gid);

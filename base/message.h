@@ -27,6 +27,12 @@ enum message_type {
 	MESSAGE_WATCHING, /* value[0]: the watch's number, or 0; descriptor: the inotify instance */
 	MESSAGE_UNWATCH,  /* value[0]: a watch's number */
 
+	/* See host/limits/. */
+	MESSAGE_LIMIT_REACHED, /* from the sentry; value[0]: an `enum limit` */
+	MESSAGE_TELL_BIRTH,    /* to it; values: a monotonic time, in seconds and nanoseconds */
+	MESSAGE_BORN,	       /* its answer, once a host process has started since then */
+	MESSAGE_MEMORY_USED,   /* a request; the answer's values: TiB, and KiB more */
+
 	/* On boot.live_fd; see store/batch.h. */
 	MESSAGE_BATCH,
 	MESSAGE_BATCH_DONE,

@@ -16,3 +16,4 @@ dist_pkgdata_DATA = docs/policy.schema.json
 dist_doc_DATA += docs/policy.md docs/threat-model.md
 dist_doc_DATA += docs/sockets.md
 dist_doc_DATA += docs/network.md
+dist_doc_DATA += docs/limits.md

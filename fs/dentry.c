@@ -8,12 +8,17 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/notify.h"
 
-#define MAX_CACHED 200000
+/* With the inode that an entry holds. */
+#define MAX_CACHED bounded(200000, 2048)
+/* An open folder holds all those above it, even once they are removed. */
+#define MAX_ENTRIES bounded(1 << 22, 256)
 
 nanos cache_time_ahead;
 
+static size_t entry_count;
 static struct map cache;
 static struct list idle_entries; /* oldest first; some are in use again */
 
@@ -67,6 +72,7 @@ static struct dentry *destroy(struct dentry *dentry)
 	inode_put(dentry->inode);
 	free_name(dentry);
 	free(dentry);
+	entry_count--;
 	return parent;
 }
 
@@ -84,7 +90,8 @@ void dentry_release(struct dentry *dentry)
 
 static void prune(void)
 {
-	while (cache.count >= MAX_CACHED && !list_empty(&idle_entries)) {
+	while ((cache.count >= MAX_CACHED || entry_count >= MAX_ENTRIES) &&
+	       !list_empty(&idle_entries)) {
 		struct dentry *oldest = list_first(&idle_entries, struct dentry, idle);
 
 		list_remove(&oldest->idle);
@@ -114,6 +121,7 @@ static struct dentry *dentry_new(struct dentry *parent, const char *name, size_t
 {
 	struct dentry *dentry = alloc_bytes(sizeof(*dentry) + length + 1);
 
+	entry_count++;
 	*dentry = (struct dentry){ .parent = parent, .refs = 1, .length = length };
 	dentry->name = memcpy(dentry->first_name, name, length);
 	dentry->name[length] = '\0';
@@ -199,6 +207,10 @@ int dentry_fetch(struct task *t, struct dentry *parent, const char *name, size_t
 	if (known)
 		forget(known, inode);
 	prune();
+	if (entry_count >= MAX_ENTRIES) {
+		inode_put(inode);
+		return -ENOMEM;
+	}
 	*found = dentry_new(parent, name, length);
 	(*found)->inode = inode;
 	cache_add(*found);

@@ -1,13 +1,14 @@
 #include "fs/epoll.h"
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "fs/watch.h"
 
 /* The longest chain of instances that watch one another, as on Linux. It bounds all recursion. */
 #define CHAIN_MAX 5
 /* Linux's fs.epoll.max_user_watches. */
-#define ITEMS_MAX (1 << 20)
+#define ITEMS_MAX bounded(1 << 20, 256)
 #define BATCH	  64
 
 #define MODE_FLAGS (EPOLLET | EPOLLONESHOT | EPOLLEXCLUSIVE | EPOLLWAKEUP)

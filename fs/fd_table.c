@@ -5,10 +5,14 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/file.h"
 #include "fs/lock.h"
 
 #define WORD_BITS 64
+/* In all tables. One of the usual size is never refused, as the limit on tasks bounds those. */
+#define SLOTS_MAX  bounded(1 << 26, sizeof(struct file *))
+#define USUAL_SIZE 1024
 
 struct fd_table {
 	unsigned refs;
@@ -17,6 +21,8 @@ struct fd_table {
 	struct file **files;
 	uint64_t *open, *close_on_exec;
 };
+
+static size_t all_slots;
 
 static bool bit_test(const uint64_t *bits, int index)
 {
@@ -54,12 +60,24 @@ static void *grow_zeroed(void *array, size_t old_count, size_t count, size_t ele
 	return grown;
 }
 
-static void make_room(struct fd_table *table, int fd)
+static int size_for(int fd)
 {
-	int size = max(table->size, WORD_BITS);
+	int size = WORD_BITS;
 
 	while (size <= fd)
 		size *= 2;
+	return size;
+}
+
+static bool may_grow(int size, int fd)
+{
+	return fd < max(size, USUAL_SIZE) || all_slots + size_for(fd) - size <= SLOTS_MAX;
+}
+
+static void make_room(struct fd_table *table, int fd)
+{
+	int size = fd < table->size ? table->size : size_for(fd);
+
 	if (size == table->size)
 		return;
 
@@ -69,6 +87,7 @@ static void make_room(struct fd_table *table, int fd)
 	table->open = grow_zeroed(table->open, old_words, words, sizeof(uint64_t));
 	table->close_on_exec =
 		grow_zeroed(table->close_on_exec, old_words, words, sizeof(uint64_t));
+	all_slots += size - table->size;
 	table->size = size;
 }
 
@@ -114,6 +133,11 @@ struct fd_table *fd_table_new(void)
 	return table;
 }
 
+bool fd_table_may_copy(const struct fd_table *table)
+{
+	return fd_table_next(table, USUAL_SIZE) < 0 || may_grow(0, table->size - 1);
+}
+
 struct fd_table *fd_table_copy(const struct fd_table *table)
 {
 	struct fd_table *copy = fd_table_new();
@@ -134,6 +158,7 @@ void fd_table_put(struct fd_table *table)
 	if (--table->refs)
 		return;
 	close_marked(table, table->open);
+	all_slots -= table->size;
 	free(table->files);
 	free(table->open);
 	free(table->close_on_exec);
@@ -201,6 +226,8 @@ int fd_lowest_free(struct task *t, int lowest)
 
 	if (!within_limit(t, fd))
 		return -EMFILE;
+	if (!may_grow(table->size, fd))
+		return -ENOMEM;
 	return files_exhausted() ? -ENFILE : fd;
 }
 
@@ -224,6 +251,8 @@ int fd_install_at(struct task *t, struct file *file, int fd, bool close_on_exec)
 
 	if (!within_limit(t, fd))
 		return -EBADF;
+	if (!may_grow(table->size, fd))
+		return -ENOMEM;
 
 	struct file *replaced = fd_table_peek(table, fd, NULL) ? empty_slot(table, fd) : NULL;
 

@@ -7,13 +7,14 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/epoll.h"
 #include "fs/lock.h"
 #include "fs/notify.h"
 #include "fs/sigio.h"
 
 /* Linux's fs.file-max. */
-#define OPEN_FILES_MAX (1 << 20)
+#define OPEN_FILES_MAX bounded(1 << 20, 512)
 
 static size_t open_files;
 

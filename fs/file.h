@@ -121,6 +121,8 @@ bool files_exhausted(void);
 #define FD_LIMIT (1 << 20)
 
 struct fd_table *fd_table_new(void);
+/* Ask before making a copy: the tables of a box together are bounded. */
+bool fd_table_may_copy(const struct fd_table *table);
 struct fd_table *fd_table_copy(const struct fd_table *table);
 struct fd_table *fd_table_get(struct fd_table *table);
 /* The last reference closes every descriptor. */

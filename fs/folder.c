@@ -7,9 +7,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/dentry.h"
 
-#define MAX_LISTED_BYTES GIB /* in all snapshots together */
+#define MAX_LISTED_BYTES bounded(GIB, 2) /* in all snapshots together */
 
 struct listed {
 	uint64_t ino;

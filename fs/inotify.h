@@ -3,11 +3,12 @@
 
 #include <sys/inotify.h>
 
+#include "base/limits.h"
 #include "fs/file.h"
 
 /* Of the whole box; they stand for Linux's limits for one user. */
 #define INOTIFY_MAX_INSTANCES 128
-#define INOTIFY_MAX_WATCHES   524288
+#define INOTIFY_MAX_WATCHES   bounded(524288, 512)
 /* Of one instance. */
 #define INOTIFY_MAX_EVENTS 16384
 

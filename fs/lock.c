@@ -7,9 +7,10 @@
 #include <sys/file.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "base/map.h"
 
-#define MAX_LOCKS	    65536
+#define MAX_LOCKS	    bounded(65536, 128)
 #define MAX_DEADLOCK_LENGTH 12 /* Linux also gives up on long chains */
 #define END_OF_FILE	    INT64_MAX
 

@@ -17,6 +17,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
 #define MAX_HEAP_BYTES (64 * KIB)
 #define MAX_HOST_FILES 4096
@@ -60,7 +61,7 @@ static uint64_t allowed_bytes(void)
 
 	if (!allowed)
 		allowed = sysinfo(&info) ? GIB : page_down(info.totalram / 2 * info.mem_unit);
-	return allowed;
+	return min(allowed, page_down(box_limits[LIMIT_MEMORY] / 2));
 }
 
 static uint64_t free_bytes(void)

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
 #define SMALLEST_RING 512UL
-#define BUDGET	      (1 * GIB)
+#define BUDGET	      bounded(GIB, 1)
 /* While more than this is allocated, a ring gives its memory back whenever it runs empty. */
-#define THRIFT (64 * MIB)
+#define THRIFT (BUDGET / 16)
 
 static size_t allocated;
 
@@ -25,7 +26,7 @@ bool ring_reserve(struct ring *ring, size_t more)
 		return true;
 	while (size < ring->length + more)
 		size *= 2;
-	if (size - ring->size > BUDGET - allocated)
+	if (allocated + size - ring->size > BUDGET)
 		return false;
 
 	char *bytes = alloc_bytes(size);

@@ -6,10 +6,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "fs/memfile.h"
 
-#define MAX_NAMES  131072
+#define MAX_NAMES  bounded(131072, 1024)
 #define ENTRY_SIZE 20 /* what a name adds to its folder's size, as on Linux */
 
 struct tmpfs {

@@ -124,3 +124,10 @@ libhost_a_SOURCES += host/policy/document.c host/policy/document.h
 libhost_a_SOURCES += host/policy/file.c host/policy/file.h host/policy/keys.c
 libhost_a_SOURCES += host/policy/options.c host/policy/options.h
 turret_SOURCES += host/cli/policy.c
+
+libhost_a_SOURCES += host/limits/alarm.c host/limits/alarm.h
+libhost_a_SOURCES += host/limits/cgroup.c host/limits/cgroup.h
+libhost_a_SOURCES += host/limits/limits.c host/limits/limits.h
+libhost_a_SOURCES += host/limits/options.c host/limits/options.h
+libhost_a_SOURCES += host/limits/sampler.c host/limits/sampler.h
+libhost_a_SOURCES += host/limits/usage.c host/limits/usage.h

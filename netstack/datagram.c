@@ -1,8 +1,9 @@
 #include "netstack/datagram.h"
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
-#define BUDGET (256 * MIB)
+#define BUDGET bounded(256 * MIB, 2)
 
 static size_t total_cost;
 

@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "netstack/tcp.h"
 #include "netstack/udp.h"
 
 /* Counts connections that wait to be accepted too, which have no file. */
-#define SOCKETS_MAX (1 << 18)
+#define SOCKETS_MAX bounded(1 << 18, 2048)
 /* RFC 2133's sockaddr_in6 had no scope. */
 #define SHORTEST_V6 offsetof(struct sockaddr_in6, sin6_scope_id)
 

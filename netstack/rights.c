@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "base/loop.h"
 #include "netstack/socket.h"
 
@@ -26,7 +27,7 @@ static void rights_add(struct rights *rights, struct file *file)
 
 static bool too_many_in_flight(struct task *t)
 {
-	if (files_in_flight > FD_LIMIT)
+	if (files_in_flight > bounded(FD_LIMIT, 512))
 		return true;
 	return files_in_flight > task_rlimit(t, RLIMIT_NOFILE) &&
 	       !creds_capable(task_creds(t), CAP_SYS_RESOURCE);

@@ -2,10 +2,11 @@
 #include "netstack/unix.h"
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "netstack/stack.h"
 
 /* Counts connections that wait to be accepted too, which have no file. */
-#define SOCKETS_MAX (1 << 19)
+#define SOCKETS_MAX bounded(1 << 19, 1024)
 
 #define ANY_CHANGE (POLLIN | POLLOUT | POLLHUP | POLLRDHUP | POLLERR)
 

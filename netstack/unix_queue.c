@@ -1,11 +1,12 @@
 /* netstack/unix_queue.c - sending and receiving on Unix sockets. */
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "netstack/unix.h"
 
 /* What a packet counts for beside its bytes; about what Linux charges. */
 #define PACKET_COST 768
 /* In the whole box. */
-#define PACKETS_MAX (1 << 21)
+#define PACKETS_MAX bounded(1 << 21, 128)
 /* A datagram must be this much smaller than SO_SNDBUF. */
 #define DATAGRAM_MARGIN 32
 

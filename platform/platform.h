@@ -52,6 +52,8 @@ struct platform_client {
 	void (*event)(void *owner, const struct event *event);
 	/* Its host process has died of `signal`, or never came to be. Still to be released. */
 	void (*lost)(void *owner, int signal);
+	/* A host process has started. */
+	void (*space_born)(void);
 	/* See space_tell_end(). */
 	void (*space_ended)(void *listener, const struct rusage *usage);
 	/* A host file has no rewritten text yet. */

@@ -27,6 +27,7 @@ static void set_host_pid(struct space *space, pid_t pid)
 {
 	space->host_pid = pid;
 	map_insert(&spaces, &space->link, hash_number(pid));
+	platform.client->space_born();
 }
 
 static void order_clone(struct context *parent, struct context *child, enum clone_kind kind)

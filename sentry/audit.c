@@ -67,7 +67,8 @@ static bool is_limit(int64_t call, int error)
 {
 	switch (error) {
 	case EAGAIN:
-		return needs_host_thread(call);
+		return needs_host_thread(call) || call == SYS_timer_create ||
+		       call == SYS_rt_sigqueueinfo || call == SYS_rt_tgsigqueueinfo;
 	case EDQUOT:
 	case EFBIG:
 	case EMFILE:
@@ -77,6 +78,7 @@ static bool is_limit(int64_t call, int error)
 	case ENOLCK:
 	case ENOMEM:
 	case ENOSPC:
+	case ETOOMANYREFS:
 		return true;
 	default:
 		return false;

@@ -9,6 +9,7 @@
 #include "netstack/stack.h"
 #include "sentry/command.h"
 #include "sentry/jail.h"
+#include "sentry/limits.h"
 #include "sentry/run.h"
 
 #define DESCRIPTORS_EXPECTED 1024
@@ -29,6 +30,17 @@ const char *__asan_default_options(void)  /* NOLINT(*reserved-identifier,cert-dc
 void host_send(struct message message, int fd)
 {
 	message_send(boot->channel_fd, message, fd);
+}
+
+struct message host_ask(struct message request)
+{
+	struct message answer;
+	scoped_fd int fd = -1;
+
+	if (message_send(boot->reply_fd, request, -1) ||
+	    message_receive(boot->reply_fd, &answer, &fd, true))
+		return (struct message){ 0 };
+	return answer;
 }
 
 int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
@@ -67,6 +79,8 @@ static void take_message(const struct message *message, int *fd)
 
 	if (message->type == MESSAGE_RESIZE)
 		stdio_resize(message);
+	else if (message->type == MESSAGE_TELL_BIRTH)
+		limits_await_birth(message);
 	else if (message->type == MESSAGE_LINK)
 		uplink_attach(&net->uplink, take_fd(fd));
 	else if (message->type == MESSAGE_SIGNAL && signal_valid(signal) && !stdio_signal(signal))
@@ -128,6 +142,7 @@ static struct fs_context *start_platform(void)
 	static const struct platform_client client = {
 		.event = task_on_event,
 		.lost = task_on_lost,
+		.space_born = limits_on_birth,
 		.space_ended = usage_on_space_end,
 		.want_rewrite = want_rewrite,
 		.count_host_processes = host_count_processes,
@@ -153,6 +168,7 @@ void sentry_main(const struct syscall_table *table)
 	boot = boot_decode(BOOT_FD);
 	close(BOOT_FD);
 	trail_start(boot->trail_fd, boot->channel_fd, boot->reply_fd);
+	limits_init(boot->limits, boot->channel_fd);
 	prepare_process();
 	loop_init();
 	host_facts_gather();

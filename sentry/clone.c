@@ -192,6 +192,8 @@ long clone_begin(struct task *t, const struct clone_request *request)
 		return -ERESTARTNOINTR;
 	if (over_process_limit(t) || ((flags & CLONE_THREAD) && !t->process->space))
 		return -EAGAIN;
+	if (!(flags & CLONE_FILES) && !fd_table_may_copy(t->files))
+		return -ENOMEM;
 
 	pid_t tid = pid_allocate(t->process->pids);
 

@@ -9,6 +9,7 @@
 #include <sys/personality.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/audit.h"
 #include "sentry/run.h"
 
@@ -17,6 +18,9 @@
 /* A larger first stack is copied once it is mapped; the slot keeps room for a signal frame. */
 #define STACK_IN_SLOT_MAX (20 * KIB)
 #define FIRST_FLAGS	  0x202
+/* In all programs that are being loaded; a stub can keep the sentry waiting. Few are never refused. */
+#define ARGUMENTS_MAX bounded(512 * MIB, 2)
+#define FEW_ARGUMENTS (32 * KIB)
 
 _Static_assert(3 * SEGMENTS_PER_BATCH + 8 <= ORDERS_FREE_FOR_SENTRY, "a batch fits the slot");
 
@@ -27,10 +31,26 @@ struct exec_progress {
 	bool all_mapped;
 };
 
+static size_t arguments_held;
+
+static size_t argument_bytes(const struct program *program)
+{
+	return program->args.text.length + program->env.text.length;
+}
+
+static bool has_room_for(const struct task *t, const struct program *program)
+{
+	size_t bytes = argument_bytes(program);
+
+	return (bytes <= FEW_ARGUMENTS || arguments_held + bytes <= ARGUMENTS_MAX) &&
+	       task_may_unshare_files(t);
+}
+
 static void progress_free(void *held)
 {
 	struct exec_progress *progress = held;
 
+	arguments_held -= argument_bytes(&progress->program);
 	program_free(&progress->program);
 	text_free(&progress->stack);
 	free(progress);
@@ -195,13 +215,14 @@ static long load(struct task *t, struct exec_progress *progress)
 long exec_begin(struct task *t, struct program *program)
 {
 	bool randomize = !(t->settings.personality & ADDR_NO_RANDOMIZE);
-	int error = empty_the_space(t);
+	int error = has_room_for(t, program) ? empty_the_space(t) : -ENOMEM;
 
 	if (error)
 		return error;
 
 	struct exec_progress *progress = alloc(struct exec_progress);
 
+	arguments_held += argument_bytes(program);
 	progress->program = *program;
 	*program = (struct program){ 0 };
 	t->call.state.held = progress;

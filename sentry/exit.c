@@ -170,7 +170,7 @@ static void task_free(struct task *t)
 	map_remove(&p->pids->tasks, &t->link);
 	list_remove(&t->thread_link);
 	futex_note_thread_end();
-	p->thread_count--;
+	p->pids->further_threads -= --p->thread_count > 0;
 	p->halted_count -= t->halted;
 	free(t);
 }

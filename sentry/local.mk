@@ -55,3 +55,4 @@ libsentry_a_SOURCES += sentry/futex.c sentry/futex.h sentry/robust.c
 libsentry_a_SOURCES += sentry/memory_locks.c sentry/memory_locks.h
 libsentry_a_SOURCES += sentry/aio.c sentry/aio.h
 libsentry_a_SOURCES += sentry/ipc/mqueue.c sentry/ipc/mqueue.h
+libsentry_a_SOURCES += sentry/limits.c sentry/limits.h

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "platform/stub/layout.h"
 #include "sentry/boot.h"
+#include "sentry/limits.h"
 #include "sentry/memory_locks.h"
 
 #define HOST_FILE_MAX_BYTES (32 * MIB)
@@ -37,6 +38,15 @@ int machine_cpu_count(void)
 	return count;
 }
 
+cpu_set_t machine_online_cpus(void)
+{
+	cpu_set_t cpus = usable_cpus;
+
+	for (int cpu = 0; box_limits[LIMIT_CPUS] == UNLIMITED && cpu < machine_cpu_count(); cpu++)
+		CPU_SET(cpu, &cpus);
+	return cpus;
+}
+
 const cpu_set_t *machine_cpus(void)
 {
 	return &usable_cpus;
@@ -51,10 +61,22 @@ cpu_set_t task_cpus(const struct task *t)
 	return CPU_COUNT(&cpus) ? cpus : usable_cpus;
 }
 
+static void show_memory_limit(struct sysinfo *info)
+{
+	uint64_t total = min(box_limits[LIMIT_MEMORY], info->totalram * info->mem_unit);
+
+	info->totalram = total;
+	info->freeram = total - min(limits_memory_in_use(), total);
+	info->sharedram = info->bufferram = info->totalswap = info->freeswap = 0;
+	info->mem_unit = 1;
+}
+
 void machine_info(const struct pid_space *pids, struct sysinfo *info)
 {
 	memset(info, 0, sizeof(*info)); /* the padding too */
 	sysinfo(info);
+	if (box_limits[LIMIT_MEMORY] != UNLIMITED)
+		show_memory_limit(info);
 	info->procs = min(pids->tasks.count, (size_t)USHRT_MAX);
 }
 
@@ -75,7 +97,8 @@ static int read_whole(int fd, struct text *out)
 
 bool machine_read_meminfo(struct text *out)
 {
-	return meminfo_fd >= 0 && !read_whole(meminfo_fd, out);
+	return box_limits[LIMIT_MEMORY] == UNLIMITED && meminfo_fd >= 0 &&
+	       !read_whole(meminfo_fd, out);
 }
 
 int process_open_host_file(struct process *p, enum host_proc_file file)
@@ -159,6 +182,25 @@ void text_add_cpu_mask(struct text *out, const cpu_set_t *cpus)
 		for (int bit = 0; bit < 4; bit++)
 			value |= !!CPU_ISSET(digit * 4 + bit, cpus) << bit;
 		text_printf(out, digit && digit % 8 == 0 ? "%x," : "%x", value);
+	}
+}
+
+void text_add_cpu_list(struct text *out, const cpu_set_t *cpus)
+{
+	const int count = machine_cpu_count();
+	const char *separator = "";
+
+	for (int cpu = 0; cpu < count; cpu++) {
+		int first = cpu;
+
+		if (!CPU_ISSET(cpu, cpus))
+			continue;
+		while (cpu + 1 < count && CPU_ISSET(cpu + 1, cpus))
+			cpu++;
+		text_printf(out, "%s%d", separator, first);
+		if (cpu > first)
+			text_printf(out, "-%d", cpu);
+		separator = ",";
 	}
 }
 

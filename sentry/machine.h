@@ -22,15 +22,19 @@ static inline long nanos_to_ticks(nanos time)
 
 /* One more than the highest number of a processor that the box may use. */
 int machine_cpu_count(void);
+/* All below that count, but under --cpus only those that the box may use. */
+cpu_set_t machine_online_cpus(void);
 /* Those that the box may use, and those of them that `t` has asked for. */
 const cpu_set_t *machine_cpus(void);
 cpu_set_t task_cpus(const struct task *t);
 /* In hexadecimal, with a comma between words of 32 bits. */
 void text_add_cpu_mask(struct text *out, const cpu_set_t *cpus);
+/* As "0-3,8". */
+void text_add_cpu_list(struct text *out, const cpu_set_t *cpus);
 
-/* Memory, load and uptime are the host's; the number of tasks is the box's. */
+/* Load and uptime are the host's, and without --memory so is memory; the tasks are the box's. */
 void machine_info(const struct pid_space *pids, struct sysinfo *info);
-/* Adds the host's /proc/meminfo. False if it has none. */
+/* Adds the host's /proc/meminfo. False if it has none, or it does not hold for the box. */
 bool machine_read_meminfo(struct text *out);
 
 /* In KiB, as the host accounts for a process. All 0 for one without memory. */

@@ -1,6 +1,7 @@
 /* sentry/memory.c - file mappings, and the little that the sentry keeps of a guest's memory.
  * The host has the map. To show it with the guest's names for files, the sentry remembers which
  * guest file each lent host file stood for. Host syscalls: fstat. */
+#include <limits.h>
 #include <sys/mman.h>
 
 #include "base/alloc.h"
@@ -72,7 +73,7 @@ static void remember(struct task *t, const struct file *file, const struct map_s
 {
 	struct mapped_entry *entry =
 		map_find(&mapped_by_id, hash_number(source->id), struct mapped_entry, by_id);
-	struct text name = { 0 };
+	scoped_text struct text name = { 0 };
 	struct stat host;
 
 	if (!entry) {
@@ -86,8 +87,8 @@ static void remember(struct task *t, const struct file *file, const struct map_s
 			forget(list_first(&mapped_by_age, struct mapped_entry, age_link));
 		path_describe(t, &file->path, &name);
 		entry = alloc(struct mapped_entry);
-		entry->file = (struct mapped_file){ name.bytes, file->inode->fs->dev,
-						    file->inode->attr.ino };
+		entry->file = (struct mapped_file){ string_format("%.*s", PATH_MAX, name.bytes),
+						    file->inode->fs->dev, file->inode->attr.ino };
 		map_insert(&mapped_by_id, &entry->by_id, hash_number(source->id));
 		map_insert(&mapped_by_host, &entry->by_host, key);
 	}

@@ -1,12 +1,22 @@
 /* sentry/park.c - what a call waits for, and what it keeps meanwhile; see base/caller.h. */
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/run.h"
+
+#define WAITS_MAX bounded(1 << 22, 128)
 
 struct task_wait {
 	struct waiter waiter;
 	struct task *task;
 	struct task_wait *next;
 };
+
+static size_t wait_count;
+
+bool waits_exhausted(void)
+{
+	return wait_count > WAITS_MAX;
+}
 
 struct call_state *call_state(struct task *t)
 {
@@ -34,6 +44,7 @@ void task_wait_on(struct task *t, struct wait_queue *queue, uint32_t events)
 
 	*wait = (struct task_wait){ { .events = events, .wake = on_wake }, t, t->call.waits };
 	t->call.waits = wait;
+	wait_count++;
 	wait_queue_add(queue, &wait->waiter);
 }
 
@@ -88,6 +99,7 @@ void call_drop_waits(struct task *t)
 		t->call.waits = wait->next;
 		waiter_remove(&wait->waiter);
 		free(wait);
+		wait_count--;
 	}
 	timer_stop(&t->call.timeout);
 	t->awaited = 0;

@@ -1,5 +1,6 @@
 /* sentry/pids.c - the box's own numbers for threads, processes, groups and sessions. */
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/task.h"
 
 /* Where numbers start again after PID_MAX, as on Linux. */
@@ -39,6 +40,11 @@ pid_t pid_allocate(struct pid_space *pids)
 {
 	if (pids->processes.count >= PROCESSES_MAX)
 		return -EAGAIN;
+	/* Pid 1 is not the box's. */
+	if (pids->processes.count - 1 + pids->further_threads >= box_limits[LIMIT_PIDS]) {
+		limit_reached(LIMIT_PIDS);
+		return -EAGAIN;
+	}
 	do
 		pids->last = pids->last + 1 < PID_MAX ? pids->last + 1 : PID_WRAP;
 	while (in_use(pids, pids->last));

@@ -34,6 +34,8 @@ must_check long task_sleep_in_stub(struct task *t);
 /* sentry/park.c */
 
 void call_drop_waits(struct task *t);
+/* Whether the box waits on too many queues. A call that joins any number of them must ask. */
+bool waits_exhausted(void);
 void call_restore_mask(struct task *t);
 /* Drops all that the call has kept. */
 void call_end(struct task *t);

@@ -2,16 +2,21 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/run.h"
 
 /* A bound on RLIMIT_SIGPENDING, which counts for each process here. */
 #define QUEUED_MAX 16384
+/* In the whole box. Beyond it, only one of each kind of signal is added to a queue. */
+#define ALL_QUEUED_MAX bounded(1 << 18, 256)
 
 #define SIGBITS_IGNORED_BY_DEFAULT \
 	(SIGBIT(SIGCHLD) | SIGBIT(SIGCONT) | SIGBIT(SIGURG) | SIGBIT(SIGWINCH))
 #define SIGBITS_FAULT                                                                           \
 	(SIGBIT(SIGSEGV) | SIGBIT(SIGBUS) | SIGBIT(SIGILL) | SIGBIT(SIGTRAP) | SIGBIT(SIGFPE) | \
 	 SIGBIT(SIGSYS))
+
+static size_t all_queued;
 
 siginfo_t siginfo_kernel(int signal)
 {
@@ -53,6 +58,7 @@ static void enqueue(struct signal_queue *queue, struct queued_signal *entry)
 	queue->pending |= SIGBIT(signal);
 	queue->counts[signal - 1]++;
 	queue->length++;
+	all_queued++;
 }
 
 void signal_withdraw(struct queued_signal *entry)
@@ -65,6 +71,7 @@ void signal_withdraw(struct queued_signal *entry)
 
 	list_remove(&entry->link);
 	queue->length--;
+	all_queued--;
 	if (!--queue->counts[signal - 1])
 		queue->pending &= ~SIGBIT(signal);
 }
@@ -146,7 +153,8 @@ int signal_send(struct process *p, struct task *t, const siginfo_t *info)
 	bool pending = queue->pending & SIGBIT(signal);
 
 	if (signal >= SIGNAL_FIRST_REALTIME &&
-	    queue->length >= min(p->limits[RLIMIT_SIGPENDING].rlim_cur, (rlim_t)QUEUED_MAX)) {
+	    (queue->length >= min(p->limits[RLIMIT_SIGPENDING].rlim_cur, (rlim_t)QUEUED_MAX) ||
+	     all_queued >= ALL_QUEUED_MAX)) {
 		/* kill(2) must not fail for want of room. */
 		if (info->si_code != SI_USER)
 			return -EAGAIN;

@@ -13,6 +13,15 @@ static int show_all_list(struct task *t, const struct subject *subject, struct t
 	return 0;
 }
 
+static int show_online(struct task *t, const struct subject *subject, struct text *out)
+{
+	const cpu_set_t online = machine_online_cpus();
+
+	text_add_cpu_list(out, &online);
+	text_add_string(out, "\n");
+	return 0;
+}
+
 static int show_number(struct task *t, const struct subject *subject, struct text *out)
 {
 	text_printf(out, "%d\n", subject->number);
@@ -79,7 +88,7 @@ static const struct tree_family cpus = {
 
 static const struct tree_entry cpu_entries[] = {
 	TREE_TEXT("kernel_max", "1023\n"),   TREE_TEXT("offline", "\n"),
-	TREE_FILE("online", show_all_list),  TREE_FILE("possible", show_all_list),
+	TREE_FILE("online", show_online),    TREE_FILE("possible", show_all_list),
 	TREE_FILE("present", show_all_list), TREE_END,
 };
 
@@ -98,8 +107,42 @@ static const struct tree_entry class_entries[] = {
 	TREE_END,
 };
 
+static int show_limit(struct text *out, uint64_t value, const char *end)
+{
+	if (value == UNLIMITED)
+		text_printf(out, "max%s", end);
+	else
+		text_printf(out, "%ju%s", (uintmax_t)value, end);
+	return 0;
+}
+
+static int show_cpu_max(struct task *t, const struct subject *subject, struct text *out)
+{
+	const uint64_t limit = box_limits[LIMIT_CPUS];
+
+	return show_limit(out, limit == UNLIMITED ? limit : limit * 100000 / ONE_CPU, " 100000\n");
+}
+
+static int show_memory_max(struct task *t, const struct subject *subject, struct text *out)
+{
+	return show_limit(out, box_limits[LIMIT_MEMORY], "\n");
+}
+
+static int show_pids_max(struct task *t, const struct subject *subject, struct text *out)
+{
+	return show_limit(out, box_limits[LIMIT_PIDS], "\n");
+}
+
+/* Runtimes look here for the limits of a container. */
+static const struct tree_entry cgroup_entries[] = {
+	TREE_FILE("cpu.max", show_cpu_max),
+	TREE_FILE("memory.max", show_memory_max),
+	TREE_FILE("pids.max", show_pids_max),
+	TREE_END,
+};
+
 static const struct tree_entry fs_entries[] = {
-	TREE_FOLDER("cgroup", NULL),
+	TREE_FOLDER("cgroup", cgroup_entries),
 	TREE_END,
 };
 

@@ -50,7 +50,7 @@ struct task *task_new(struct process *p, pid_t tid)
 	map_insert(&p->pids->tasks, &t->link, hash_number(tid));
 	t->process = p;
 	list_append(&p->threads, &t->thread_link);
-	p->thread_count++;
+	p->pids->further_threads += p->thread_count++ > 0;
 	t->state = TASK_READY;
 	t->step.run = task_step;
 	t->alt_stack.flags = SS_DISABLE;
@@ -80,6 +80,11 @@ void task_set_creds(struct task *t, struct creds *creds)
 {
 	creds_put(t->creds);
 	t->creds = creds;
+}
+
+bool task_may_unshare_files(const struct task *t)
+{
+	return !fd_table_shared(t->files) || fd_table_may_copy(t->files);
 }
 
 void task_unshare_files(struct task *t)

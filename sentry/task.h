@@ -22,6 +22,7 @@
 /* Each map is by number. */
 struct pid_space {
 	struct map tasks, processes, groups, sessions;
+	size_t further_threads; /* beyond the first of each process */
 	pid_t last;
 	struct process *init;
 	struct ipc_space *ipc; /* NULL until it is used */
@@ -231,7 +232,8 @@ const struct creds *process_creds(const struct process *p);
 const char *process_name(const struct process *p);
 /* Takes over the caller's reference. */
 void task_set_creds(struct task *t, struct creds *creds);
-/* Gives it a descriptor table of its own, if it shares one. */
+/* Gives it a descriptor table of its own, if it shares one. Ask first; a refusal is -ENOMEM. */
+bool task_may_unshare_files(const struct task *t);
 void task_unshare_files(struct task *t);
 struct cpu_time process_cpu_time(const struct process *p);
 /* The letter that /proc shows: R, S, T or Z. */

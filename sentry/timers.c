@@ -7,8 +7,9 @@
 #include <limits.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
-#define POSIX_TIMERS_MAX 65536UL
+#define POSIX_TIMERS_MAX bounded(1 << 17, 512) /* in the whole box */
 #define REST_MAX	 (100 * MILLISECOND)
 #define FIXED_TIMER	 (-1)
 
@@ -223,6 +224,8 @@ void process_timers_follow_limit(struct process *p)
 	set_cpu_limit(p, HARD_CPU_LIMIT, limit.rlim_max);
 }
 
+static size_t posix_timer_count;
+
 struct guest_timer *posix_timer_find(const struct process *p, int id)
 {
 	return p->timers ? map_find(&p->timers->posix, hash_number(id), struct guest_timer, link)
@@ -235,8 +238,10 @@ int posix_timer_create(struct process *p, const struct guest_clock *clock,
 	struct process_timers *timers = timers_of(p);
 	int id;
 
-	if (timers->posix.count >= min(p->limits[RLIMIT_SIGPENDING].rlim_cur, POSIX_TIMERS_MAX))
+	if (timers->posix.count >= p->limits[RLIMIT_SIGPENDING].rlim_cur ||
+	    posix_timer_count >= POSIX_TIMERS_MAX)
 		return -EAGAIN;
+	posix_timer_count++;
 	do {
 		id = timers->next_id;
 		timers->next_id = id == INT_MAX ? 0 : id + 1;
@@ -252,6 +257,7 @@ int posix_timer_create(struct process *p, const struct guest_clock *clock,
 void posix_timer_delete(struct guest_timer *timer)
 {
 	map_remove(&timer->process->timers->posix, &timer->link);
+	posix_timer_count--;
 	timer_free(timer);
 }
 

@@ -13,6 +13,9 @@
 
 #define REWRITES_MAX 8
 #define SECTOR_BYTES 512
+/* The modes of fallocate that take no room. */
+#define FALLOC_FL_RELEASING \
+	(FALLOC_FL_PUNCH_HOLE | FALLOC_FL_COLLAPSE_RANGE | FALLOC_FL_INSERT_RANGE)
 
 int read_exactly(int fd, void *buffer, size_t length, uint64_t offset)
 {
@@ -240,6 +243,7 @@ static int own_file_create(struct store *store, struct store_node *node, int sou
 	cached_fd_set(&node->write_fd, take_fd(&fd));
 	node_drop_buffer(store, node);
 	set_content(store, node, STORE_OWN_FILE, length);
+	quota_recount(store, node);
 	store->folder_changes++;
 	store_touch(store, node);
 	return 0;
@@ -294,11 +298,26 @@ static int copy_in_small(struct store *store, struct store_node *node, int fd, c
 	return err;
 }
 
+/* How many bytes a copy would take, as it keeps the holes. */
+static uint64_t size_of_copy(int fd, const void *bytes, off_t length)
+{
+	struct stat host;
+
+	if (bytes || fstat(fd, &host))
+		return length;
+	return max(min(length, host.st_blocks * SECTOR_BYTES), 1);
+}
+
 int store_copy_in(struct store *store, struct store_node *node, int fd, const void *bytes,
 		  off_t length)
 {
 	if (stays_inline(node, length))
 		return copy_in_small(store, node, fd, bytes, length);
+
+	uint64_t size = size_of_copy(fd, bytes, length);
+
+	if (!quota_grant(store, size, size))
+		return -ENOSPC;
 
 	int err =
 		store_prepare(store, STORE_GROW) ?: own_file_create(store, node, fd, bytes, length);
@@ -330,6 +349,26 @@ ssize_t store_read(struct store *store, struct store_node *node, void *buffer, s
 	return (ssize_t)length;
 }
 
+/* How many of `length` bytes from `offset` on there is room for; 0 if not even `least`. */
+static uint64_t room_for(struct store *store, struct store_node *node, int fd, off_t offset,
+			 uint64_t least, uint64_t length)
+{
+	uint64_t in_place = 0;
+
+	/* Bytes that the file has already take no more. To ask is worth it only when room is short. */
+	if (offset < node->size && !quota_has_room(store, length)) {
+		off_t hole = lseek(fd, offset, SEEK_HOLE);
+
+		in_place = min((uint64_t)(max(hole, offset) - offset), length);
+	}
+	if (in_place >= least)
+		return in_place;
+
+	uint64_t more = quota_grant(store, least - in_place, length - in_place);
+
+	return more ? in_place + more : 0;
+}
+
 static ssize_t write_own_file(struct store *store, struct store_node *node, const void *bytes,
 			      size_t length, off_t offset)
 {
@@ -338,10 +377,12 @@ static ssize_t write_own_file(struct store *store, struct store_node *node, cons
 	if (fd < 0)
 		return fd;
 
-	ssize_t put = pwrite(fd, bytes, length, offset);
+	size_t room = room_for(store, node, fd, offset, 1, length);
+	ssize_t put = room ? pwrite(fd, bytes, room, offset) : -1;
 
 	if (put < 0)
-		return -errno;
+		return room ? -errno : -ENOSPC;
+	quota_recount(store, node);
 	node->size = max(node->size, offset + put);
 	node_dirty(store, node);
 	return put;
@@ -383,6 +424,7 @@ int store_truncate(struct store *store, struct store_node *node, off_t size)
 	if (ftruncate(fd, size))
 		return -errno;
 	node->size = size;
+	quota_recount(store, node);
 	node_dirty(store, node);
 	return 0;
 }
@@ -395,12 +437,15 @@ static int allocate_own_file(struct store *store, struct store_node *node, int m
 
 	if (fd < 0)
 		return fd;
+	if (!(mode & FALLOC_FL_RELEASING) && !room_for(store, node, fd, offset, length, length))
+		return -ENOSPC;
 
 	int err = fallocate(fd, mode, offset, length) ? -errno : 0;
 
 	/* Even a failure may have changed the size. */
 	if (!fstat(fd, &host))
 		node->size = host.st_size;
+	quota_recount(store, node);
 	node_dirty(store, node);
 	return err;
 }

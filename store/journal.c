@@ -14,6 +14,7 @@
 #define FLUSH_BYTES (4 * MIB)
 /* More than four nodes and four entries can take, with the header of their frame. */
 #define OPERATION_ROOM	(4 * (2 * PATH_MAX + KIB))
+#define USUAL_RECORDS	256
 #define GROWTH_MIN	(128 * KIB)
 #define GROWTH_MAX	(4 * MIB)
 #define GARBAGE_ALLOWED (4 * MIB)
@@ -153,6 +154,7 @@ int store_flush(struct store *store)
 		unlinkat(store->folder_fd, own_file_name(id).text, 0);
 	}
 	store->doomed.length = 0;
+	store->quota.doomed = 0;
 	store->dirty_records = 0;
 	store->dirty = false;
 	return 0;
@@ -326,6 +328,8 @@ int journal_reserve(struct store *store, enum store_intent intent, size_t extra)
 		return -EROFS;
 	if (intent == STORE_GROW &&
 	    (store->live_records > RECORDS_MAX || store->next_id > ID_LIMIT - 4))
+		return -ENOSPC;
+	if (intent == STORE_GROW && !quota_grant(store, 1, extra + USUAL_RECORDS))
 		return -ENOSPC;
 
 	int err = store->reserved ? 0 : begin(store);

@@ -12,3 +12,4 @@ libstore_a_SOURCES += store/open.c
 libstore_a_SOURCES += store/private.h
 libstore_a_SOURCES += store/record.c
 libstore_a_SOURCES += store/tree.c
+libstore_a_SOURCES += store/quota.c

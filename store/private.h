@@ -12,6 +12,15 @@
 #include "store/format.h"
 #include "store/store.h"
 
+struct quota {
+	bool counting;		    /* the next two are known */
+	uint64_t own_files, doomed; /* the bytes of those that are in use, and yet to be unlinked */
+
+	bool looked;		  /* at the disk */
+	uint64_t spared;	  /* of its room */
+	uint64_t credit, granted; /* until the next look, and since the last */
+};
+
 struct store {
 	int folder_fd;
 	struct store_options options;
@@ -20,6 +29,7 @@ struct store {
 	struct map nodes, entries, origins;
 	uint64_t next_id;
 	uint64_t live_records, live_data; /* the bytes that a compacted journal would need */
+	struct quota quota;
 
 	/* What the next flush does. */
 	bool dirty;
@@ -78,6 +88,14 @@ must_check int journal_reserve(struct store *store, enum store_intent intent, si
 void journal_reclaim(struct store *store);
 /* Flushes, and marks the journal as closed in good order. */
 must_check int journal_finish(struct store *store);
+
+/* quota.c */
+/* How many of `wanted` more bytes the store may take; 0 if not even `least`. It may flush. */
+must_check uint64_t quota_grant(struct store *store, uint64_t least, uint64_t wanted);
+bool quota_has_room(struct store *store, uint64_t wanted);
+/* After a change to a file of its own, and as one goes. */
+void quota_recount(struct store *store, struct store_node *node);
+void quota_doom(struct store *store, struct store_node *node);
 
 /* content.c */
 struct file_name {

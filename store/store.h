@@ -87,6 +87,7 @@ struct store_node {
 	size_t capacity;
 	uint64_t offset, checksum; /* of the inline bytes in the journal */
 	struct cached_fd read_fd, write_fd;
+	uint64_t charged; /* see store/quota.c */
 };
 
 /* For reading only. */
@@ -111,6 +112,12 @@ struct store_options {
 	void (*dirtied)(void *arg);
 	void *arg;
 	void (*wait_begin)(void), (*wait_end)(void);
+
+	/* Growth gives -ENOSPC beyond `quota` bytes, unless that is 0, and with `spares_disk` also
+	 * somewhat before the disk is full. `refused` is optional, and is told of either. */
+	uint64_t quota;
+	bool spares_disk;
+	void (*refused)(bool by_quota);
 };
 
 /* Borrows `folder_fd`, which is open for reading. An empty folder is an empty store, and stays
@@ -142,6 +149,9 @@ must_check ssize_t store_read(struct store *store, struct store_node *node, void
 off_t store_seek(struct store *store, struct store_node *node, off_t offset, int whence);
 /* In units of 512 bytes. */
 uint64_t store_blocks(struct store *store, struct store_node *node);
+
+/* The bytes that count against the quota. */
+uint64_t store_used(struct store *store);
 
 /* Changing names and metadata
  *

@@ -297,6 +297,7 @@ static void collect(struct store *store, struct store_node *node)
 		}
 		if (next->content == STORE_OWN_FILE) {
 			text_add(&store->doomed, &next->id, sizeof(next->id));
+			quota_doom(store, next);
 			mark_dirty(store);
 		}
 		store->live_records -= node_record_size(next);

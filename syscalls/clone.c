@@ -148,6 +148,8 @@ long sys_unshare(struct task *t, const struct syscall_args *args)
 		return -EINVAL;
 	if (flags & CLONE_NAMESPACES)
 		return -EPERM;
+	if ((flags & CLONE_FILES) && !task_may_unshare_files(t))
+		return -ENOMEM;
 	if (flags & CLONE_FILES)
 		task_unshare_files(t);
 	if (flags & CLONE_FS) {

@@ -234,6 +234,8 @@ long sys_setgroups(struct task *t, const struct syscall_args *args)
 		return -EPERM;
 	if (count > NGROUPS_MAX)
 		return -EINVAL;
+	if (!creds_groups_fit(count))
+		return -ENOMEM;
 
 	scoped_free gid_t *groups = alloc_array(NULL, count, sizeof(*groups));
 

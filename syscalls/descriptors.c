@@ -31,11 +31,10 @@ long sys_close_range(struct task *t, const struct syscall_args *args)
 
 	if (flags & ~(CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC) || first > last)
 		return -EINVAL;
-	if (flags & CLOSE_RANGE_UNSHARE && fd_table_shared(t->files)) {
-		struct fd_table *shared = t->files;
-
-		t->files = fd_table_copy(shared);
-		fd_table_put(shared);
+	if (flags & CLOSE_RANGE_UNSHARE) {
+		if (!task_may_unshare_files(t))
+			return -ENOMEM;
+		task_unshare_files(t);
 	}
 
 	struct fd_table *table = task_files(t);

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "sentry/run.h"
 #include "syscalls/poll.h"
 #include "syscalls/syscalls.h"
 
@@ -69,6 +70,8 @@ long wait_for_events(struct task *t, nanos timeout, long interrupted)
 /* Unlike epoll, these report a signal ahead of a timeout. */
 static long none_ready(struct task *t, nanos timeout)
 {
+	if (timeout && waits_exhausted())
+		return -ENOMEM;
 	return task_signal_pending(t) ? task_park(t, -ERESTARTNOHAND)
 				      : wait_for_events(t, timeout, -ERESTARTNOHAND);
 }

@@ -156,3 +156,11 @@ $(SAMPLE_BOX_OBJECT): $(SAMPLE_BOXES)
 EXTRA_DIST += $(SAMPLE_BOXES)
 test_syscalls_SOURCES += tests/syscalls/aio.c tests/syscalls/futex.c tests/syscalls/mqueue.c
 test_syscalls_SOURCES += tests/syscalls/residency.c
+
+check_PROGRAMS += test-hog
+test_hog_CFLAGS = $(AM_CFLAGS) -pthread
+test_hog_SOURCES = tests/e2e/hog/main.c tests/e2e/hog/bounds.c tests/e2e/hog/bounds.h
+EXTRA_test_e2e_DEPENDENCIES += test-hog$(EXEEXT)
+test_e2e_SOURCES += tests/e2e/hog.h tests/e2e/bounds.c tests/e2e/box_limits.c tests/e2e/cgroup.c
+test_unit_SOURCES += tests/unit/limit_values.c tests/unit/store_quota.c
+test_syscalls_SOURCES += tests/syscalls/kernel.h

@@ -26,6 +26,11 @@ static void flush(struct timer *timer)
 		schedule_flush(overlay);
 }
 
+static void on_refusal(bool by_quota)
+{
+	limit_reached(by_quota ? LIMIT_DISK : LIMIT_HOST_DISK);
+}
+
 static int overlay_sync_inode(struct task *t, struct inode *vfs)
 {
 	struct overlay_inode *inode = overlay_inode(vfs);
@@ -38,11 +43,20 @@ static int overlay_sync(struct filesystem *fs)
 	return store_sync_all(container_of(fs, struct overlay, fs)->store);
 }
 
+static void show_quota(struct store *store, uint64_t quota, struct statfs *out)
+{
+	uint64_t left = (quota - min(store_used(store), quota)) / out->f_frsize;
+
+	out->f_blocks = quota / out->f_frsize;
+	out->f_bfree = out->f_bavail = min(left, out->f_bavail);
+}
+
 static int overlay_statfs(struct filesystem *fs, struct statfs *out)
 {
+	struct overlay *overlay = container_of(fs, struct overlay, fs);
 	struct statfs host;
 
-	if (fstatfs(container_of(fs, struct overlay, fs)->boot->store_fd, &host))
+	if (fstatfs(overlay->boot->store_fd, &host))
 		return -errno;
 	out->f_bsize = host.f_bsize;
 	out->f_frsize = host.f_frsize;
@@ -53,6 +67,8 @@ static int overlay_statfs(struct filesystem *fs, struct statfs *out)
 	out->f_ffree = host.f_ffree;
 	out->f_type = fs->magic;
 	out->f_namelen = NAME_MAX;
+	if (box_limits[LIMIT_DISK] != UNLIMITED)
+		show_quota(overlay->store, box_limits[LIMIT_DISK], out);
 	return 0;
 }
 
@@ -81,6 +97,9 @@ struct filesystem *overlay_new(const struct boot *boot)
 		.arg = overlay,
 		.wait_begin = host_io_begin,
 		.wait_end = host_io_end,
+		.quota = box_limits[LIMIT_DISK] == UNLIMITED ? 0 : box_limits[LIMIT_DISK],
+		.spares_disk = true,
+		.refused = on_refusal,
 	};
 	int err = store_open(boot->store_fd, &options, &overlay->store);
 

@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/dev/dev.h"
 #include "fs/tty/pty.h"
 
@@ -93,7 +94,7 @@ bool devpts_add(struct tty *tty, uid_t owner)
 
 	while (index < PTY_MAX && terminals[index])
 		index++;
-	if (index == PTY_MAX)
+	if (index >= bounded(PTY_MAX, sizeof(*tty)))
 		return false;
 
 	devpts_get();

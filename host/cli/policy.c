@@ -232,6 +232,19 @@ static void print_network(const struct policy *policy, size_t first_added)
 		puts("  none");
 }
 
+static void print_limits(const struct policy *policy)
+{
+	puts("\nLimits");
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+		scoped_free char *value = limit_format(limit, limit_value(&policy->limits, limit));
+		const char *origin = BUILT_IN;
+
+		for_each_directive(at, policy)
+			origin = at->key == KEY_LIMIT + (int)limit ? origin_of(at) : origin;
+		print_row(limit_name(limit), value, origin);
+	}
+}
+
 int command_policy(char **words)
 {
 	/* Static, as the process ends with all of it in use. */
@@ -259,6 +272,7 @@ int command_policy(char **words)
 	if (policy.workspace)
 		print_workspace(&policy, &boot);
 	print_environment(&policy, &boot);
+	print_limits(&policy);
 	print_network(&policy, listed);
 	return 0;
 }

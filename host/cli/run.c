@@ -56,9 +56,9 @@ static const struct command_spec command = {
 		"A secret's RULE is NAME[:METHOD,...]@HOST[:PORT][/PATH]. It allows the host and puts\n"
 		"a placeholder in the box's NAME. HTTPS requests that fit the rule get the value of\n"
 		"your own NAME in their credential headers.\n\n"
-		"The status is the command's, or 128+N after signal N; 125 if Turret itself fails,\n"
-		"126 if the command cannot be executed, and 127 if it is not found. With --apply,\n"
-		"success gives apply's status: 1 if something stayed in the box.",
+		"The status is the command's, or 128+N after signal N; 124 after --timeout, 125 if\n"
+		"Turret itself fails, 126 if the command cannot be executed, and 127 if it is not\n"
+		"found. With --apply, success gives apply's status: 1 if something stayed in the box.",
 	.options = options,
 	.operands_end_options = true,
 };
@@ -209,7 +209,7 @@ int command_run(char **words)
 	keep_rules(box, &request);
 	applier_start(&request.applier, box, &request.boot);
 
-	int status = run_in_box(box, &request.boot);
+	int status = run_in_box(box, &request.boot, &request.policy.limits);
 
 	status = applier_finish(&request.applier, box, status);
 	if (box->throwaway)

@@ -208,6 +208,15 @@ static void read_number(struct reader *reader, struct node node, const struct po
 	add(reader, node, key->option, string_format("%.0f", json_number_value(node.value)));
 }
 
+static void read_amount(struct reader *reader, struct node node, const struct policy_key *key)
+{
+	const char *text = json_string_value(node.value);
+
+	expect(reader, node, key->name, text || json_is_number(node.value), "a number or a string");
+	add(reader, node, key->option,
+	    text ? string_copy(text) : string_format("%.15g", json_number_value(node.value)));
+}
+
 static void read_list(struct reader *reader, struct node list, const struct policy_key *key)
 {
 	struct node item = { .position = list.position + 1 };
@@ -270,6 +279,9 @@ static void read_member(struct reader *reader, struct node node, const struct po
 		break;
 	case TYPE_NUMBER:
 		read_number(reader, node, key);
+		break;
+	case TYPE_AMOUNT:
+		read_amount(reader, node, key);
 		break;
 	case TYPE_FLAG:
 		expect(reader, node, key->name, json_is_boolean(node.value), "true or false");

@@ -14,6 +14,7 @@ enum key_type {
 	TYPE_NUMBERS,
 	TYPE_NUMBER,
 	TYPE_FLAG,
+	TYPE_AMOUNT, /* a number, or a string with a unit */
 	/* Only at the top. */
 	TYPE_VERSION,
 	TYPE_SCHEMA,

@@ -38,6 +38,12 @@ const struct policy_key policy_keys[] = {
 	{ "secrets.rules", TYPE_STRINGS, KEY_SECRET, NULL },
 	{ "secrets.files", TYPE_FILES, KEY_SECRET_FILE, NULL },
 	{ "secrets.commands", TYPE_STRINGS, KEY_SECRET_COMMAND, NULL },
+	{ "limits", TYPE_SECTION, 0, NULL },
+	{ "limits.timeout", TYPE_AMOUNT, KEY_LIMIT + LIMIT_TIMEOUT, NULL },
+	{ "limits.memory", TYPE_AMOUNT, KEY_LIMIT + LIMIT_MEMORY, NULL },
+	{ "limits.pids", TYPE_AMOUNT, KEY_LIMIT + LIMIT_PIDS, NULL },
+	{ "limits.disk", TYPE_AMOUNT, KEY_LIMIT + LIMIT_DISK, NULL },
+	{ "limits.cpus", TYPE_AMOUNT, KEY_LIMIT + LIMIT_CPUS, NULL },
 
 	/* The settings of sandbox-runtime. */
 	{ "network.allowedDomains", TYPE_STRINGS, KEY_ALLOW, SAME },

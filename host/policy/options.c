@@ -184,6 +184,7 @@ void policy_take(struct policy *policy, const struct command_spec *command,
 		policy->network.allow_all = false;
 		break;
 	default:
+		limits_take_option(&policy->limits, &parser, key);
 		secrets_take_option(&policy->secrets, &parser, key);
 		network_take_option(&policy->network, &parser, key);
 	}

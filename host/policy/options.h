@@ -28,7 +28,8 @@ enum {
 	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" }, \
 	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" }, \
 	OPTIONS_NETWORK, \
-	OPTIONS_SECRETS
+	OPTIONS_SECRETS, \
+	OPTIONS_LIMITS
 /* clang-format on */
 
 void directives_add(struct directives *list, int key, const char *value, const char *origin);

@@ -5,6 +5,7 @@
 #include "base/boot.h"
 #include "host/box/worktree.h"
 #include "host/gateway/secrets/options.h"
+#include "host/limits/options.h"
 #include "host/network/network.h"
 
 /* One option, from the command line or from a policy file. */
@@ -36,6 +37,7 @@ struct policy {
 	uid_t uid;
 	struct network network;
 	struct secret_options secrets;
+	struct limits limits;
 };
 
 /* Fills in the view, the ids, the umask, `cwd` and `envp`. Dies on a --ro that cannot be shown. */

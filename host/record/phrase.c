@@ -104,12 +104,26 @@ void phrase_target(struct text *out, const json_t *event)
 		text_printf(out, "%s:%ju", brackets ? "]" : "", (uintmax_t)port);
 }
 
+static void add_limit_value(struct text *out, const json_t *event)
+{
+	const char *limit = field_string(event, "limit");
+
+	if (!strcmp(limit, "timeout"))
+		phrase_duration(out, field_number(event, "value"));
+	else if (!strcmp(limit, "pids"))
+		text_printf(out, "%ju", (uintmax_t)field_count(event, "value"));
+	else
+		phrase_bytes(out, field_count(event, "value"));
+}
+
 static void add_value(struct text *out, const json_t *event, const char *key)
 {
 	if (!strcmp(key, "args"))
 		phrase_command(out, event);
 	else if (!strcmp(key, "host"))
 		phrase_target(out, event);
+	else if (!strcmp(key, "value"))
+		add_limit_value(out, event);
 	else if (!strcmp(key, "duration"))
 		phrase_duration(out, field_number(event, key));
 	else if (!strcmp(key, "sent") || !strcmp(key, "received"))
@@ -136,6 +150,8 @@ void phrase_details(struct text *out, const json_t *event)
 		{ "uid", " to ", "" },
 		{ "gid", ":", "" },
 		{ "call", "", "" },
+		{ "limit", "", "" },
+		{ "value", " (", ")" },
 		{ "name", "", " for " },
 		{ "host", "", "" },
 		{ "protocol", " (", ")" },

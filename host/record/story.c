@@ -280,6 +280,15 @@ static void on_call(struct run *run, const json_t *event)
 		add_event_moment(run, LANE_TROUBLE, event);
 }
 
+static void on_reached(struct run *run, const json_t *event)
+{
+	scoped_text struct text subject = { 0 };
+
+	phrase_details(&subject, event);
+	note(run, TOPIC_LIMITS, subject.bytes, "");
+	add_event_moment(run, LANE_TROUBLE, event);
+}
+
 static void on_refused(struct run *run, const json_t *event)
 {
 	const char *protocol = field_string(event, "protocol");
@@ -345,31 +354,19 @@ static const struct {
 	const char *name;
 	void (*handle)(struct run *run, const json_t *event);
 } handlers[] = {
-	{ "created", on_file },
-	{ "removed", on_file },
-	{ "changed", on_file },
-	{ "fork", on_fork },
-	{ "exec", on_exec },
-	{ "exit", on_exit_event },
-	{ "linked", on_file },
-	{ "mapped", on_file },
-	{ "renamed", on_file },
-	{ "exchanged", on_file },
-	{ "mode", on_file },
-	{ "owner", on_file },
-	{ "times", on_file },
-	{ "hidden", on_attempt },
-	{ "masked", on_masked },
-	{ "credential", on_attempt },
-	{ "unsupported", on_call },
-	{ "limit", on_call },
-	{ "connect", on_connection },
-	{ "close", on_connection },
-	{ "refused", on_refused },
-	{ "secret", on_secret },
-	{ "flood", on_gap },
-	{ "lost", on_gap },
-	{ "end", on_end },
+	{ "created", on_file },	    { "removed", on_file },
+	{ "changed", on_file },	    { "fork", on_fork },
+	{ "exec", on_exec },	    { "exit", on_exit_event },
+	{ "linked", on_file },	    { "mapped", on_file },
+	{ "renamed", on_file },	    { "exchanged", on_file },
+	{ "mode", on_file },	    { "owner", on_file },
+	{ "times", on_file },	    { "hidden", on_attempt },
+	{ "masked", on_masked },    { "credential", on_attempt },
+	{ "unsupported", on_call }, { "limit", on_call },
+	{ "reached", on_reached },  { "connect", on_connection },
+	{ "close", on_connection }, { "refused", on_refused },
+	{ "secret", on_secret },    { "flood", on_gap },
+	{ "lost", on_gap },	    { "end", on_end },
 };
 
 /* If the run's own first line is missing, `event` is the first that there is. */

@@ -16,6 +16,7 @@
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/lane/cache.h"
+#include "host/limits/limits.h"
 #include "host/network/broker.h"
 #include "host/record/record.h"
 #include "host/run/diagnostics.h"
@@ -30,7 +31,8 @@
 #define EXIT_SIGNAL_BASE    128
 
 enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_BROKER };
-enum { POLL_RELAY = POLL_BROKER + BROKER_POLL_COUNT };
+enum { POLL_LIMITS = POLL_BROKER + BROKER_POLL_COUNT };
+enum { POLL_RELAY = POLL_LIMITS + LIMITS_POLL_COUNT };
 
 struct run {
 	pid_t sentry;
@@ -42,6 +44,7 @@ struct run {
 	const char *workspace;
 	struct watches watches;
 	const struct boot *boot;
+	const struct limits *limits;
 	struct hidden_files hidden;
 
 	bool over;
@@ -94,8 +97,10 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	relay_prepare(boot);
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || prctl(PR_SET_DUMPABLE, 0))
 		die("cannot set up the host side: %m");
+	limits_prepare(run->limits, boot);
 	run->sentry = sentry_spawn(sentry, boot, diagnostics[1]);
 
+	limits_start(run->sentry, run->channel_fd);
 	relay_start(run->channel_fd);
 	broker_start(run->channel_fd);
 	close(diagnostics[1]);
@@ -160,6 +165,11 @@ static bool take_message(struct run *run)
 		if (!record_drain())
 			run->broke_protocol = run->over = true;
 		break;
+	case MESSAGE_LIMIT_REACHED:
+	case MESSAGE_BORN:
+		if (!limits_take_message(&message))
+			run->broke_protocol = run->over = true;
+		break;
 	case MESSAGE_TERMINAL_WANTED:
 		if (!run->over)
 			relay_terminal_wanted();
@@ -195,6 +205,10 @@ static void answer_request(struct run *run)
 	}
 	if (request.type == MESSAGE_TRAIL && record_drain()) {
 		message_send(run->request_fd, request, -1);
+		return;
+	}
+	if (request.type == MESSAGE_MEMORY_USED) {
+		message_send(run->request_fd, limits_memory_used(), -1);
 		return;
 	}
 	if (request.type != MESSAGE_OPEN_PROC) {
@@ -243,6 +257,7 @@ static void serve_round(struct run *run)
 	};
 	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
 
+	timeout = sooner(timeout, limits_before_poll(fds + POLL_LIMITS));
 	broker_before_poll(fds + POLL_BROKER);
 	if (poll(fds, ARRAY_SIZE(fds), sooner(timeout, record_timeout())) < 0) {
 		if (errno != EINTR)
@@ -251,6 +266,7 @@ static void serve_round(struct run *run)
 	}
 	if (!broker_after_poll(fds + POLL_BROKER) || !record_tick())
 		run->broke_protocol = run->over = true;
+	run->over |= !limits_after_poll(fds + POLL_LIMITS);
 	relay_after_poll(fds + POLL_RELAY);
 	if (fds[POLL_DIAGNOSTICS].revents)
 		show_diagnostics(run);
@@ -288,8 +304,10 @@ static void report_sentry_failure(const struct run *run, int status)
 
 static int conclude(const struct run *run, const char *command, int sentry_status)
 {
-	int value = run->verdict.value[0];
+	int value = run->verdict.value[0], by_limit = limits_finish(run->verdict.type);
 
+	if (by_limit >= 0)
+		return by_limit;
 	if (run->verdict.type == MESSAGE_EXITED)
 		return WIFSIGNALED(value) ? EXIT_SIGNAL_BASE + WTERMSIG(value) : WEXITSTATUS(value);
 	if (run->verdict.type == MESSAGE_EXEC_FAILED)
@@ -305,9 +323,9 @@ static const char *failure_of(const struct run *run)
 	return run->verdict.type ? NULL : "the sentry ended before the command did";
 }
 
-int run_in_box(const struct box *box, struct boot *boot)
+int run_in_box(const struct box *box, struct boot *boot, const struct limits *limits)
 {
-	struct run run = { .workspace = box->workspace };
+	struct run run = { .workspace = box->workspace, .limits = limits };
 
 	start(&run, box, boot);
 	/* While the sentry starts up. */

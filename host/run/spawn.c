@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/landlock.h"
 #include "host/cli/report.h"
+#include "host/limits/limits.h"
 
 static const int handled_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGWINCH, SIGCONT, SIGTSTP,
@@ -78,18 +79,10 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 			 int diagnostics_fd)
 {
 	const int named[] = {
-		boot->channel_fd,
-		boot->reply_fd,
-		boot->stub_fd,
-		boot->store_fd,
-		boot->lock_fd,
-		boot->live_fd,
-		boot->lane_cache_fd,
-		boot->trail_fd,
-		boot->stdio[0].fd,
-		boot->stdio[1].fd,
-		boot->stdio[2].fd,
-		boot->terminal.input_fd,
+		boot->channel_fd,	  boot->reply_fd,    boot->stub_fd,
+		boot->store_fd,		  boot->lock_fd,     boot->live_fd,
+		boot->lane_cache_fd,	  boot->trail_fd,    boot->stdio[0].fd,
+		boot->stdio[1].fd,	  boot->stdio[2].fd, boot->terminal.input_fd,
 		boot->terminal.output_fd,
 	};
 	char *const argv[] = { "turret-sentry", NULL };
@@ -97,6 +90,8 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 	sigset_t none;
 
 	if (setsid() < 0 || dup2(boot_fd, BOOT_FD) < 0 || dup2(diagnostics_fd, STDERR_FILENO) < 0)
+		return errno;
+	if (!limits_enter())
 		return errno;
 	close(STDOUT_FILENO);
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)

@@ -3,9 +3,10 @@
 #include <sys/msg.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/ipc/ipc.h"
 
-#define MAX_HELD_BYTES (128 * MIB) /* by all queues, with each message's header */
+#define MAX_HELD_BYTES bounded(128 * MIB, 1) /* by all queues, with each message's header */
 
 struct msg {
 	struct list link;

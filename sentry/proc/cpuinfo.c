@@ -119,13 +119,16 @@ int proc_show_cpuinfo(struct task *t, const struct subject *subject, struct text
 {
 	/* Made once: in a virtual machine every CPUID traps. */
 	static struct text model, features;
-	const int count = machine_cpu_count();
+	const cpu_set_t online = machine_online_cpus();
+	const int count = CPU_COUNT(&online);
 
 	if (!model.length) {
 		add_model(&model);
 		add_features(&features);
 	}
-	for (int cpu = 0; cpu < count; cpu++) {
+	for (int cpu = 0; cpu < machine_cpu_count(); cpu++) {
+		if (!CPU_ISSET(cpu, &online))
+			continue;
 		text_printf(out, "processor\t: %d\n%s", cpu, model.bytes);
 		text_printf(out, "physical id\t: 0\nsiblings\t: %d\ncore id\t\t: %d\n", count, cpu);
 		text_printf(out, "cpu cores\t: %d\n%s\n", count, features.bytes);

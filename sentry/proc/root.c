@@ -22,9 +22,16 @@ static struct cpu_time box_time(const struct pid_space *pids)
 	return sum;
 }
 
+static int online_count(void)
+{
+	const cpu_set_t online = machine_online_cpus();
+
+	return CPU_COUNT(&online);
+}
+
 static nanos idle_time(struct cpu_time used)
 {
-	return max(clock_now(CLOCK_BOOTTIME) - (used.user + used.system) / machine_cpu_count(), 0);
+	return max(clock_now(CLOCK_BOOTTIME) - (used.user + used.system) / online_count(), 0);
 }
 
 static size_t running_count(const struct pid_space *pids)
@@ -41,13 +48,16 @@ static int show_stat(struct task *t, const struct subject *subject, struct text 
 {
 	const struct pid_space *pids = t->process->pids;
 	const struct cpu_time used = box_time(pids);
-	const long cpus = machine_cpu_count(), idle = nanos_to_ticks(idle_time(used));
+	const cpu_set_t online = machine_online_cpus();
+	const long cpus = online_count(), idle = nanos_to_ticks(idle_time(used));
 	const long user = nanos_to_ticks(used.user), system = nanos_to_ticks(used.system);
 
 	text_printf(out, "cpu  %ld 0 %ld %ld 0 0 0 0 0 0\n", user, system, idle * cpus);
-	for (int cpu = 0; cpu < cpus; cpu++)
-		text_printf(out, "cpu%d %ld 0 %ld %ld 0 0 0 0 0 0\n", cpu, user / cpus,
-			    system / cpus, idle);
+	for (int cpu = 0; cpu < machine_cpu_count(); cpu++) {
+		if (CPU_ISSET(cpu, &online))
+			text_printf(out, "cpu%d %ld 0 %ld %ld 0 0 0 0 0 0\n", cpu, user / cpus,
+				    system / cpus, idle);
+	}
 	text_printf(out, "intr 0\nctxt 0\nbtime %ld\n",
 		    (clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME)) / SECOND);
 	text_printf(out, "processes %d\nprocs_running %zu\nprocs_blocked 0\nsoftirq 0\n",
@@ -58,7 +68,7 @@ static int show_stat(struct task *t, const struct subject *subject, struct text 
 static int show_uptime(struct task *t, const struct subject *subject, struct text *out)
 {
 	long up = nanos_to_ticks(clock_now(CLOCK_BOOTTIME));
-	long idle = nanos_to_ticks(idle_time(box_time(t->process->pids))) * machine_cpu_count();
+	long idle = nanos_to_ticks(idle_time(box_time(t->process->pids))) * online_count();
 
 	text_printf(out, "%ld.%02ld %ld.%02ld\n", up / TICKS_PER_SECOND, up % TICKS_PER_SECOND,
 		    idle / TICKS_PER_SECOND, idle % TICKS_PER_SECOND);

@@ -172,24 +172,10 @@ static void add_memory(struct text *out, const struct memory *memory,
 
 static void add_cpus(struct text *out, const cpu_set_t *cpus)
 {
-	const int count = machine_cpu_count();
-	const char *separator = "";
-
 	text_add_string(out, "Cpus_allowed:\t");
 	text_add_cpu_mask(out, cpus);
 	text_add_string(out, "\nCpus_allowed_list:\t");
-	for (int cpu = 0; cpu < count; cpu++) {
-		int first = cpu;
-
-		if (!CPU_ISSET(cpu, cpus))
-			continue;
-		while (cpu + 1 < count && CPU_ISSET(cpu + 1, cpus))
-			cpu++;
-		text_printf(out, "%s%d", separator, first);
-		if (cpu > first)
-			text_printf(out, "-%d", cpu);
-		separator = ",";
-	}
+	text_add_cpu_list(out, cpus);
 	text_add_string(out, "\nMems_allowed:\t1\nMems_allowed_list:\t0\n");
 }
 

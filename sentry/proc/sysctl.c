@@ -42,6 +42,12 @@ static int show_aio_events(struct task *t, const struct subject *subject, struct
 	return 0;
 }
 
+static int show_watch_limit(struct task *t, const struct subject *subject, struct text *out)
+{
+	text_printf(out, "%zu\n", INOTIFY_MAX_WATCHES);
+	return 0;
+}
+
 static int show_uuid(struct task *t, const struct subject *subject, struct text *out)
 {
 	uint16_t parts[8];
@@ -98,7 +104,7 @@ static const struct tree_entry kernel_entries[] = {
 static const struct tree_entry inotify_entries[] = {
 	TREE_TEXT("max_queued_events", NUMBER_LINE(INOTIFY_MAX_EVENTS)),
 	TREE_TEXT("max_user_instances", NUMBER_LINE(INOTIFY_MAX_INSTANCES)),
-	TREE_TEXT("max_user_watches", NUMBER_LINE(INOTIFY_MAX_WATCHES)),
+	TREE_FILE("max_user_watches", show_watch_limit),
 	TREE_END,
 };
 

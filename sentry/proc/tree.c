@@ -9,9 +9,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
 /* The text that all open files together may hold. */
-#define HELD_TEXT_MAX_BYTES (128 * MIB)
+#define HELD_TEXT_MAX_BYTES bounded(128 * MIB, 2)
 #define STORE_MAX_BYTES	    128
 
 struct tree {

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "tests/syscalls/files.h"
+#include "tests/syscalls/kernel.h"
 
 #define NAMES (IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ATTRIB)
 
@@ -108,7 +109,13 @@ TEST(copies_count_as_reads_and_writes)
 
 	watch(".", IN_ACCESS | IN_MODIFY);
 	ck_assert_int_eq(copy_file_range(from, NULL, to, NULL, 1, 0), 1);
-	ck_assert_events("1:access:a 1:modify:b ");
+
+	const char *taken = events(), *early = "1:modify:b ";
+
+	/* Where it copies through a pipe, an older Linux tells of the write twice. */
+	if (linux_before(6, 8) && !strncmp(taken, early, strlen(early)))
+		taken += strlen(early);
+	ck_assert_str_eq(taken, "1:access:a 1:modify:b ");
 }
 
 TEST(folders)

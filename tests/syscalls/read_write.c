@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "tests/syscalls/kernel.h"
 #include "tests/syscalls/streams.h"
 
 static off_t size_of(int fd)
@@ -131,7 +132,8 @@ TEST(flags_of_the_second_forms)
 	ck_assert_str_eq(vector.iov_base, "cX");
 	ck_assert_errno(preadv2(fd, &vector, 1, -2, 0), EINVAL);
 	ck_assert_errno(preadv2(fd, &vector, 1, 0, 1 << 30), EOPNOTSUPP);
-	ck_assert_errno(preadv2(make_pipe(0).in, &vector, 1, -1, RWF_NOWAIT), EAGAIN);
+	ck_assert_errno(preadv2(make_pipe(0).in, &vector, 1, -1, RWF_NOWAIT),
+			linux_before(6, 4) ? EOPNOTSUPP : EAGAIN);
 }
 
 TEST(seeking)

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "host/policy/file.h"
 #include "tests/harness/test.h"
 
@@ -60,6 +61,12 @@ static void check_type(json_t *property, const struct policy_key *key)
 	};
 
 	ck_assert_msg(property, "the schema lacks %s", key->name);
+	if (key->type == TYPE_AMOUNT) {
+		scoped_free char *both = json_dumps(json_object_get(property, "type"), 0);
+
+		ck_assert_str_eq(both, "[\"number\", \"string\"]");
+		return;
+	}
 	ck_assert_str_eq(json_string_value(json_object_get(property, "type")), types[key->type][0]);
 	ck_assert_str_eq(json_string_value(at(property, "items", "type")) ?: "",
 			 types[key->type][1]);
