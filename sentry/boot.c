@@ -11,6 +11,7 @@
 #include "sentry/jail.h"
 #include "sentry/limits.h"
 #include "sentry/run.h"
+#include "sentry/usage.h"
 
 #define DESCRIPTORS_EXPECTED 1024
 

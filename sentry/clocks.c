@@ -2,6 +2,8 @@
  * The id of a processor clock is ~pid << 3, plus 4 for a thread's, plus its clock_kind. */
 #include "sentry/timers.h"
 
+#include "sentry/usage.h"
+
 #define CLOCK_ID_THREAD 4
 #define CLOCK_ID_KIND	3
 #define CLOCK_ID_SHIFT	3
@@ -25,6 +27,7 @@ int guest_clock_find(struct task *t, clockid_t id, struct guest_clock *clock)
 		clock->kind = CLOCK_KIND_RUNTIME;
 		clock->of_thread = id == CLOCK_THREAD_CPUTIME_ID;
 		clock->process = t->process;
+		clock->tid = t->tid;
 		return 0;
 	}
 	if (id >= 0)
@@ -32,14 +35,27 @@ int guest_clock_find(struct task *t, clockid_t id, struct guest_clock *clock)
 
 	clock->kind = id & CLOCK_ID_KIND;
 	clock->of_thread = id & CLOCK_ID_THREAD;
+	clock->tid = ~(id >> CLOCK_ID_SHIFT) ?: t->tid;
 	clock->process = clock_owner(t, ~(id >> CLOCK_ID_SHIFT), clock->of_thread);
 	return clock->process && clock->kind != CLOCK_KIND_WALL ? 0 : -EINVAL;
+}
+
+/* A thread that has ended shows 0, so its timers never fire. */
+static struct cpu_time time_used(const struct guest_clock *clock)
+{
+	if (!clock->of_thread || !clock->process->had_threads)
+		return process_cpu_time(clock->process);
+
+	const struct task *thread = task_find(clock->process->pids, clock->tid);
+
+	return thread && thread->process == clock->process ? task_cpu_time(thread, NULL)
+							   : (struct cpu_time){ 0 };
 }
 
 nanos guest_clock_now(const struct guest_clock *clock)
 {
 	if (clock->kind != CLOCK_KIND_WALL) {
-		struct cpu_time used = process_cpu_time(clock->process);
+		struct cpu_time used = time_used(clock);
 
 		return clock->kind == CLOCK_KIND_USER ? used.user : used.user + used.system;
 	}
@@ -73,6 +89,9 @@ nanos guest_clock_next_look(const struct guest_clock *clock, nanos time)
 	nanos left = time - guest_clock_now(clock);
 
 	if (clock->kind != CLOCK_KIND_WALL && left > 0)
-		left = max(left / (nanos)max(clock->process->thread_count, 1UL), MILLISECOND);
+		left = max(left / (nanos)(clock->of_thread
+						  ? 1
+						  : max(clock->process->thread_count, 1UL)),
+			   MILLISECOND);
 	return nanos_add(monotonic_now(), left);
 }

@@ -8,7 +8,8 @@
 
 #include "base/alloc.h"
 #include "sentry/audit.h"
-#include "sentry/run.h"
+#include "sentry/ptrace/ptrace.h"
+#include "sentry/seccomp.h"
 
 #define CLONE_CLEAR_HANDLERS 0x100000000ULL /* CLONE_CLEAR_SIGHAND */
 
@@ -26,6 +27,7 @@ static struct process *make_process(struct task *t, const struct clone_request *
 	struct process *own = t->process, *p = process_new(own, pid);
 
 	p->exit_signal = request->exit_signal;
+	p->maker_tid = request->flags & CLONE_PARENT ? own->maker_tid : t->tid;
 	if (request->flags & CLONE_PARENT) {
 		p->parent = own->parent;
 		p->exit_signal = own->exit_signal;
@@ -76,6 +78,7 @@ static struct task *make_task(struct task *t, const struct clone_request *reques
 	child->net = t->net;
 	child->names = t->names;
 	child->blocked = t->blocked;
+	child->filter = call_filter_get(t->filter);
 	if ((flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM)
 		child->alt_stack = t->alt_stack;
 	child->fs_base = flags & CLONE_SETTLS ? request->tls : t->fs_base;
@@ -164,8 +167,9 @@ static int give_context(struct task *t, struct task *child, struct clone_progres
 {
 	uint64_t flags = progress->request.flags;
 
-	progress->borrowed =
-		(flags & (CLONE_VM | CLONE_VFORK | CLONE_THREAD)) == (CLONE_VM | CLONE_VFORK);
+	/* A traced parent stops while its child runs, and needs its own thread for that. */
+	progress->borrowed = !t->tracee && (flags & (CLONE_VM | CLONE_VFORK | CLONE_THREAD)) ==
+						   (CLONE_VM | CLONE_VFORK);
 	if (progress->borrowed) {
 		child->context = take(t->context);
 		context_set_owner(child->context, child);
@@ -218,6 +222,8 @@ long clone_begin(struct task *t, const struct clone_request *request)
 	if (!(flags & CLONE_THREAD))
 		audit_fork(child->process);
 	start_child(child, progress);
+	if (t->tracee)
+		ptrace_note_clone(t, child, request);
 	return progress->borrowed ? wait_for_vfork_child(t) : task_await_stub(t);
 }
 
@@ -231,7 +237,8 @@ static long take_report(struct task *t, struct clone_progress *progress)
 			    result == -EINTR ? -ERESTARTNOINTR : result);
 	if ((progress->request.flags & (CLONE_PARENT_SETTID | CLONE_VM)) == CLONE_PARENT_SETTID)
 		put_tid(t, progress->request.parent_tid, progress->child);
-	return t->vfork_child ? wait_for_vfork_child(t) : progress->child;
+	/* A tracee waits on its way back, after the stop that reports the child. */
+	return t->vfork_child && !t->tracee ? wait_for_vfork_child(t) : progress->child;
 }
 
 long clone_continue(struct task *t)
@@ -260,6 +267,8 @@ void vfork_release(struct task *t)
 		if (context_lost(parent->context))
 			process_kill(parent->process, SIGKILL);
 	}
+	if (parent->state == TASK_RETURNING)
+		work_queue(&parent->step);
 	if (parent->state != TASK_LENT)
 		return;
 	if (context_held(parent->context)) {

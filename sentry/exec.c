@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/limits.h"
 #include "sentry/audit.h"
-#include "sentry/run.h"
+#include "sentry/ptrace/ptrace.h"
 
 /* Each takes up to three orders. */
 #define SEGMENTS_PER_BATCH 20
@@ -149,6 +149,7 @@ static void forget_old_program(struct task *t, const struct program *program)
 	t->fs_base = 0;
 	memcpy(t->name, program->task_name, sizeof(t->name));
 	p->has_executed = true;
+	p->exec_count++;
 	p->exit_signal = SIGCHLD;
 	memory_put(p->memory);
 	p->memory = memory_copy(NULL);
@@ -228,6 +229,7 @@ long exec_begin(struct task *t, struct program *program)
 	t->call.state.held = progress;
 	t->call.state.release = progress_free;
 	forget_old_program(t, &progress->program);
+	ptrace_note_exec(t);
 	audit_exec(t, &progress->program);
 	if (!images_place(&progress->program, randomize))
 		return fail(t);

@@ -7,7 +7,9 @@
 #include "fs/tty/tty.h"
 #include "sentry/audit.h"
 #include "sentry/command.h"
-#include "sentry/run.h"
+#include "sentry/ptrace/ptrace.h"
+#include "sentry/seccomp.h"
+#include "sentry/usage.h"
 #include "sentry/ipc/ipc.h"
 #include "sentry/futex.h"
 
@@ -41,6 +43,7 @@ void process_kill(struct process *p, int status)
 
 void task_kill(struct task *t, int status)
 {
+	t->exit_status = status;
 	list_for_each(other, &t->process->threads, struct task, thread_link) {
 		if (other != t && !other->dying) {
 			mark_dying(t);
@@ -48,6 +51,11 @@ void task_kill(struct task *t, int status)
 		}
 	}
 	process_kill(t->process, status);
+}
+
+int task_exit_status(const struct task *t)
+{
+	return t->process->state == PROCESS_ALIVE ? t->exit_status : t->process->exit_status;
 }
 
 void task_kill_siblings(struct task *t)
@@ -157,12 +165,15 @@ static void task_free(struct task *t)
 
 	t->dying = true;
 	call_end(t);
+	ptrace_note_end(t);
 	give_up_context(t);
 	fd_table_put(take(t->files));
 	fs_context_put(take(t->fs));
 	signal_queue_clear(&t->signals, ~0ULL);
 	work_cancel(&t->step);
 	text_free(&t->call.trace);
+	call_filter_put(t->filter);
+	io_counts_add(&p->earlier_io, &t->io);
 
 	creds_put(p->last_creds);
 	p->last_creds = t->creds;
@@ -196,6 +207,7 @@ void task_discard(struct task *t)
 		process_kill(p, SIGKILL);
 		return;
 	}
+	ptrace_forget(t);
 	if (p->thread_count > 1) {
 		task_free(t);
 		return;

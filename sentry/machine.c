@@ -12,7 +12,6 @@
 #include "sentry/memory_locks.h"
 
 #define HOST_FILE_MAX_BYTES (32 * MIB)
-#define PEAK_LIFETIME	    (2 * MILLISECOND)
 
 static cpu_set_t usable_cpus;
 /* Kept open, as sysinfo() does not tell how much memory the page cache would give up. */
@@ -103,10 +102,8 @@ bool machine_read_meminfo(struct text *out)
 
 int process_open_host_file(struct process *p, enum host_proc_file file)
 {
-	const struct task *leader = process_leader(p);
-	const struct space *space =
-		leader && leader->context ? context_space(leader->context) : p->space;
-	pid_t host_pid = leader && space ? space_host_pid(space) : 0;
+	const struct space *space = process_space(p);
+	pid_t host_pid = space ? space_host_pid(space) : 0;
 
 	return host_pid ? host_open_proc(host_pid, 0, file) : -ENXIO;
 }
@@ -120,7 +117,20 @@ int process_read_host_file(struct process *p, enum host_proc_file file, struct t
 	return fd < 0 ? fd : read_whole(fd, out);
 }
 
-static uint64_t status_field(const struct text *status, const char *label)
+void task_read_host_file(const struct task *t, enum host_proc_file file, struct text *out)
+{
+	pid_t host_pid = t->context ? space_host_pid(context_space(t->context)) : 0;
+
+	if (!host_pid || !context_host_tid(t->context))
+		return;
+
+	scoped_fd int fd = host_open_proc(host_pid, context_host_tid(t->context), file);
+
+	if (fd >= 0)
+		read_whole(fd, out);
+}
+
+uint64_t host_status_field(const struct text *status, const char *label)
 {
 	const char *line = strstr(text_string(status), label);
 
@@ -145,7 +155,8 @@ long host_count_threads(pid_t host_pid)
 	scoped_fd int fd = host_open_proc(host_pid, 0, HOST_PROC_STATUS);
 	scoped_text struct text status = { 0 };
 
-	return fd < 0 || read_whole(fd, &status) ? -EIO : (long)status_field(&status, "\nThreads:");
+	return fd < 0 || read_whole(fd, &status) ? -EIO
+						 : (long)host_status_field(&status, "\nThreads:");
 }
 
 /* The stub reserves gigabytes that it never touches. */
@@ -161,15 +172,15 @@ struct memory_usage process_memory_usage(struct process *p)
 	if (process_read_host_file(p, HOST_PROC_STATUS, &status))
 		return (struct memory_usage){ 0 };
 	return (struct memory_usage){
-		.peak = less_stub(status_field(&status, "\nVmPeak:"), STUB_END - STUB_START),
-		.size = less_stub(status_field(&status, "\nVmSize:"), STUB_END - STUB_START),
-		.peak_resident = status_field(&status, "\nVmHWM:"),
-		.resident = status_field(&status, "\nVmRSS:"),
-		.anonymous = status_field(&status, "\nRssAnon:"),
-		.file = status_field(&status, "\nRssFile:"),
-		.shared = status_field(&status, "\nRssShmem:"),
-		.data = less_stub(status_field(&status, "\nVmData:"), STUB_IMAGE - STUB_START),
-		.swapped = status_field(&status, "\nVmSwap:"),
+		.peak = less_stub(host_status_field(&status, "\nVmPeak:"), STUB_END - STUB_START),
+		.size = less_stub(host_status_field(&status, "\nVmSize:"), STUB_END - STUB_START),
+		.peak_resident = host_status_field(&status, "\nVmHWM:"),
+		.resident = host_status_field(&status, "\nVmRSS:"),
+		.anonymous = host_status_field(&status, "\nRssAnon:"),
+		.file = host_status_field(&status, "\nRssFile:"),
+		.shared = host_status_field(&status, "\nRssShmem:"),
+		.data = less_stub(host_status_field(&status, "\nVmData:"), STUB_IMAGE - STUB_START),
+		.swapped = host_status_field(&status, "\nVmSwap:"),
 		.locked = memory_locked_bytes(p) / KIB,
 	};
 }
@@ -202,14 +213,4 @@ void text_add_cpu_list(struct text *out, const cpu_set_t *cpus)
 			text_printf(out, "-%d", cpu);
 		separator = ",";
 	}
-}
-
-uint64_t process_peak_resident(struct process *p)
-{
-	/* Programs that time themselves ask in loops, and each look is a trip to the host side. */
-	if (monotonic_now() - p->peak_resident_time > PEAK_LIFETIME) {
-		p->peak_resident = max(p->peak_resident, process_memory_usage(p).peak_resident);
-		p->peak_resident_time = monotonic_now();
-	}
-	return p->peak_resident;
 }

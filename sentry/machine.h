@@ -44,10 +44,12 @@ struct memory_usage {
 };
 
 struct memory_usage process_memory_usage(struct process *p);
-/* In KiB, and at most a moment old. */
-uint64_t process_peak_resident(struct process *p);
 /* Opens a file of the host's /proc/PID for `p`; -ENXIO if it has no memory. */
 int process_open_host_file(struct process *p, enum host_proc_file file);
 /* Adds a file of the host's /proc/PID for `p`, or nothing if it has no memory. 0 or an errno. */
 must_check int process_read_host_file(struct process *p, enum host_proc_file file,
 				      struct text *out);
+/* The same for one thread; nothing is added on a failure either. */
+void task_read_host_file(const struct task *t, enum host_proc_file file, struct text *out);
+/* The number after `label` in the text of a status file, or 0. */
+uint64_t host_status_field(const struct text *status, const char *label);

@@ -46,13 +46,6 @@ void memory_put(struct memory *memory)
 	free(memory);
 }
 
-size_t process_read_memory(struct process *p, void *to, guest_addr from, size_t length)
-{
-	if (!p->space || !guest_range_valid(from, length))
-		return 0;
-	return space_copy_in(p->space, to, from.raw, length);
-}
-
 static uint64_t host_key(dev_t dev, ino_t ino)
 {
 	return hash_bytes(&ino, sizeof(ino), dev);
@@ -126,6 +119,7 @@ int memory_map_file(struct task *t, struct file *file, struct map_order *map)
 	map->host_fd = source.host_fd;
 	map->file_id = source.id;
 	map->from_host = source.from_host;
+	map->original_text = t->tracee || t->process->memory->original_text;
 	if (source.host_fd >= 0)
 		remember(t, file, &source);
 	if (shared_write) {

@@ -5,6 +5,7 @@
  * takes another lock, and then each walks its list. Any other process pays nothing for this. */
 #include "base/alloc.h"
 #include "sentry/futex.h"
+#include "sentry/remote.h"
 #include "sentry/run.h"
 
 /* For a stub that does not answer. */
@@ -32,7 +33,7 @@ static bool may_hold_locks(const struct task *t)
 		return false;
 	if (!context_held(t->context))
 		return true;
-	return process_read_memory(t->process, &head, t->robust_list, sizeof(head)) ==
+	return remote_read(t->process, &head, t->robust_list, sizeof(head), REMOTE_PLAINLY) ==
 		       sizeof(head) &&
 	       (head.first != t->robust_list.raw || head.half_done);
 }

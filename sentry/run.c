@@ -5,9 +5,7 @@
 
 #include "sentry/audit.h"
 #include "sentry/futex.h"
-
-#define NO_CALL	       (-1)
-#define SYSCALL_LENGTH 2
+#include "sentry/ptrace/ptrace.h"
 
 static const struct syscall_table *table;
 static bool tracing;
@@ -25,10 +23,15 @@ static const struct syscall_entry *entry_of(int64_t number)
 	return (uint64_t)number < table->count ? &table->entries[number] : &unknown;
 }
 
+static bool asks_for_restart(long result)
+{
+	return result <= -ERESTARTSYS && result >= -ERESTARTNOHAND;
+}
+
 /* rt_sigreturn's result is whatever the interrupted code had in %rax. */
 static bool wants_restart(const struct call *call)
 {
-	return call->result <= -ERESTARTSYS && call->result >= -ERESTARTNOHAND &&
+	return asks_for_restart(call->result) && call->number >= 0 &&
 	       call->number != SYS_rt_sigreturn;
 }
 
@@ -61,11 +64,13 @@ static bool restart_in_guest(struct task *t)
 {
 	struct guest_regs regs;
 
-	if (t->call.result != -ERESTARTNOINTR && !t->call.on_host) {
+	if (t->call.result != -ERESTARTNOINTR && !t->call.on_host &&
+	    !(t->tracee && t->tracee->needs_detour)) {
 		call_restore_mask(t);
 		t->call.state.resumed = true;
 		t->state = TASK_READY;
-		work_queue(&t->step);
+		if (!t->tracee || !ptrace_stop_at_entry(t))
+			work_queue(&t->step);
 		return false;
 	}
 	context_get_regs(t->context, &regs);
@@ -74,12 +79,14 @@ static bool restart_in_guest(struct task *t)
 	return true;
 }
 
-static void return_to_guest(struct task *t)
+void task_return(struct task *t)
 {
 	struct signal_action action;
 	siginfo_t info;
 
 	t->state = TASK_RETURNING;
+	if (t->tracee && ptrace_delays_return(t))
+		return;
 
 	enum signal_outcome outcome = signals_act(t, &info, &action);
 
@@ -91,13 +98,31 @@ static void return_to_guest(struct task *t)
 	else if (wants_restart(&t->call) && !restart_in_guest(t))
 		return;
 	call_end(t);
-	if (t->dying)
+	if (t->dying || (t->tracee && ptrace_diverts_return(t)))
 		return;
 	/* One frame at a time: the stub comes straight back for the next. */
 	if (task_signal_pending(t))
 		context_interrupt(t->context);
 	t->state = TASK_RUNNING;
 	context_resume(t->context);
+}
+
+void task_finish_call(struct task *t, long result)
+{
+	t->call.result = result;
+	if (tracing)
+		trace_call_end(t, result);
+	context_set_result(t->context, result);
+	if (t->tracee)
+		ptrace_note_result(t);
+	task_return(t);
+}
+
+void task_skip_call(struct task *t, long result)
+{
+	if (asks_for_restart(result))
+		t->call.number = NO_CALL;
+	task_finish_call(t, result);
 }
 
 static void take_result(struct task *t, long result)
@@ -123,16 +148,13 @@ static void take_result(struct task *t, long result)
 	if (result < 0 && result > -ERESTARTSYS)
 		audit_failure(t, entry_of(call->number)->name, (int)-result);
 	call_drop_waits(t);
-	if (tracing)
-		trace_call_end(t, result);
 	/* The signal that ended a wait is delivered under the mask that let it in. */
 	if (result != -EINTR && !wants_restart(call))
 		call_restore_mask(t);
-	context_set_result(t->context, result);
-	return_to_guest(t);
+	task_finish_call(t, result);
 }
 
-static void run_call(struct task *t)
+void task_run_call(struct task *t)
 {
 	syscall_handler *handler = entry_of(t->call.number)->handler;
 
@@ -153,18 +175,23 @@ static void on_call(struct task *t, const struct event *event)
 		t->call.args.raw[i] = event->call.args[i];
 	if (tracing)
 		trace_call_start(t, entry_of(t->call.number));
-	run_call(t);
+	if (t->tracee || t->filter)
+		call_screen(t);
+	else
+		task_run_call(t);
 }
 
 /* An interrupted futex wait on the host ends, or goes on, by the rules for any other wait. */
-static void on_interrupt(struct task *t, int64_t wait_number)
+bool call_take_host_wait(struct task *t, const struct event *event)
 {
-	if (wait_number == SYS_futex || wait_number == SYS_restart_syscall) {
-		t->call.number = wait_number;
-		t->call.on_host = true;
-		t->call.result = wait_number == SYS_futex ? -ERESTARTSYS : -ERESTARTNOHAND;
-	}
-	return_to_guest(t);
+	int64_t number = event->interrupt.wait_number;
+
+	if (number != SYS_futex && number != SYS_restart_syscall)
+		return false;
+	t->call.number = number;
+	t->call.on_host = true;
+	t->call.result = number == SYS_futex ? -ERESTARTSYS : -ERESTARTNOHAND;
+	return true;
 }
 
 static void on_fault(struct task *t, const struct event *event)
@@ -178,7 +205,7 @@ static void on_fault(struct task *t, const struct event *event)
 	t->fault_trap_number = event->fault.trap_number;
 	t->fault_error_code = event->fault.error_code;
 	signal_force(t, &info);
-	return_to_guest(t);
+	task_return(t);
 }
 
 static void on_guest_event(struct task *t, const struct event *event)
@@ -186,19 +213,22 @@ static void on_guest_event(struct task *t, const struct event *event)
 	t->has_run = true;
 	t->state = TASK_RETURNING;
 	t->call.number = NO_CALL;
+	if (t->tracee && ptrace_take_event(t, event))
+		return;
 	switch (event->kind) {
 	case EVENT_CALL:
 		on_call(t, event);
 		break;
 	case EVENT_INTERRUPT:
-		on_interrupt(t, event->interrupt.wait_number);
+		call_take_host_wait(t, event);
+		task_return(t);
 		break;
 	case EVENT_FAULT:
 		on_fault(t, event);
 		break;
 	default:
 		frame_failed(t);
-		return_to_guest(t);
+		task_return(t);
 	}
 }
 
@@ -213,12 +243,14 @@ void task_on_event(void *task, const struct event *event)
 		on_guest_event(t, event);
 	} else if (t->state == TASK_LENT) {
 		/* The last word of a vfork child that was killed as it ran. */
-		run_call(t);
+		task_run_call(t);
 	} else if (t->state == TASK_IN_STUB && event->kind == EVENT_REPORT) {
 		/* Nothing that a guest says may pass for one of the sentry's own results. */
 		t->call.stub_result =
 			event->report.result <= -ERESTARTSYS ? -EIO : event->report.result;
-		run_call(t);
+		task_run_call(t);
+	} else if (t->state == TASK_SETTLING && event->kind == EVENT_REPORT) {
+		ptrace_settled(t, event->report.result);
 	} else {
 		process_kill(t->process, SIGKILL);
 	}
@@ -234,6 +266,12 @@ void task_on_lost(void *task, int signal)
 		process_kill(t->process, signal);
 }
 
+static void step_dying(struct task *t)
+{
+	if (!t->tracee || !ptrace_keeps_dying(t))
+		task_exit(t);
+}
+
 void task_step(struct work *step)
 {
 	struct task *t = container_of(step, struct task, step);
@@ -243,11 +281,13 @@ void task_step(struct work *step)
 	if (t->process->robust_release)
 		robust_release_continue(t->process);
 	else if (t->dying)
-		task_exit(t);
+		step_dying(t);
 	else if (t->state == TASK_READY)
-		run_call(t);
+		task_run_call(t);
 	else if (t->state == TASK_RETURNING)
-		return_to_guest(t);
+		task_return(t);
+	else if (t->state == TASK_TRACED)
+		ptrace_go_on(t);
 }
 
 void task_wake(struct task *t)
@@ -264,7 +304,7 @@ void task_alert(struct task *t)
 {
 	if (t->state == TASK_RUNNING)
 		context_interrupt(t->context);
-	else if (t->halted)
+	else if (t->state == TASK_RETURNING && t->halted)
 		work_queue(&t->step);
 	else
 		task_wake(t);

@@ -11,6 +11,9 @@
 
 #include "sentry/task.h"
 
+#define NO_CALL	       (-1)
+#define SYSCALL_LENGTH 2
+
 /* sentry/run.c */
 
 void run_init(const struct syscall_table *calls, bool trace);
@@ -30,6 +33,18 @@ void task_adopt_call(struct task *t, long number, long result);
 must_check long task_await_stub(struct task *t);
 /* The same for orders that end in a sleep, which a signal or any of the call's waits cuts short. */
 must_check long task_sleep_in_stub(struct task *t);
+
+/* The stages of a call, for a tracer or a filter that has come between them. */
+
+void task_run_call(struct task *t);
+/* Ends the call with `result`, which may ask for a restart. */
+void task_finish_call(struct task *t, long result);
+/* The same for one that has not run, so that the guest gets `result` whatever it is. */
+void task_skip_call(struct task *t, long result);
+/* Deals with its signals, and sends it back to the guest. */
+void task_return(struct task *t);
+/* If the interrupt has cut a wait on the host short, makes that the call in hand. */
+bool call_take_host_wait(struct task *t, const struct event *event);
 
 /* sentry/park.c */
 
@@ -61,6 +76,8 @@ void process_kill(struct process *p, int status);
 void process_leave_space(struct process *p);
 /* Ends one thread, and the process with `status` if that is its last. */
 void task_kill(struct task *t, int status);
+/* What wait gives for a dying task. */
+int task_exit_status(const struct task *t);
 /* Frees a dying task that is outside any handler. */
 void task_exit(struct task *t);
 /* Ends every other thread of the process. Their space must be killed. */
@@ -88,18 +105,9 @@ long wait_for_child(struct task *t, struct wait_target target, int options, bool
 		    struct child_news *news);
 /* Tells the parent that `p` has ended, stopped or continued. An ended one may be reaped at once. */
 void process_announce(struct process *p);
+/* Tells the tracer of a stop, or of a thread's end. */
+void tracee_announce(const struct tracee *tracee);
 void process_reap(struct process *p);
-
-/* sentry/usage.c. Sizes are in KiB. */
-
-/* Call as `p` leaves a space that is being killed. */
-void usage_expect(struct process *p, struct space *space);
-void usage_on_space_end(void *process, const struct rusage *usage);
-/* Call as `parent` waits for the zombie `child`. */
-void usage_inherit(struct process *parent, struct process *child);
-/* 0, or -EPARKED while figures of `p` are still to come. Signals wait meanwhile. */
-must_check long usage_await(struct task *t, struct process *p);
-uint64_t usage_peak_with_children(const struct process *p);
 
 /* sentry/clone.c */
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/limits.h"
-#include "sentry/run.h"
+#include "sentry/ptrace/ptrace.h"
 
 /* A bound on RLIMIT_SIGPENDING, which counts for each process here. */
 #define QUEUED_MAX 16384
@@ -111,8 +111,9 @@ static bool prepare(struct process *p, const struct task *t, int signal)
 		discard_pending(p, SIGBITS_STOP);
 		process_continue(p);
 	}
-	/* The action of a blocked signal may change before it is unblocked. */
-	return ((t ? t : process_leader(p))->blocked & SIGBIT(signal)) ||
+	/* The action of a blocked signal may change before it is unblocked. A tracer sees all. */
+	t = t ?: process_leader(p);
+	return (t->blocked & SIGBIT(signal)) || task_tracer(t) ||
 	       signal_effect(p, signal) != EFFECT_NONE;
 }
 
@@ -121,10 +122,17 @@ static bool would_take(const struct task *t, sigbits signals)
 	return !t->dying && (signals & (~t->blocked | t->awaited));
 }
 
+/* Such a task looks at its signals when it is let go, and not before. */
+static bool is_kept(const struct task *t)
+{
+	return t->state == TASK_SETTLING || t->state == TASK_TRACED ||
+	       (t->process->stopped && !t->passed_stop);
+}
+
 static struct task *find_taker(const struct process *p, int signal)
 {
 	list_for_each(t, &p->threads, struct task, thread_link) {
-		if (would_take(t, SIGBIT(signal)))
+		if (would_take(t, SIGBIT(signal)) && !is_kept(t))
 			return t;
 	}
 	return NULL;
@@ -134,9 +142,10 @@ static void announce(struct process *p, struct task *t, int signal)
 {
 	wake_up(&p->signal_waiters, POLLIN);
 	t = t ? t : find_taker(p, signal);
-	if (!t || !would_take(t, SIGBIT(signal)) || p->stopped)
+	if (!t || !would_take(t, SIGBIT(signal)) || is_kept(t))
 		return;
-	if (signal_effect(p, signal) == EFFECT_KILL && !(t->blocked & SIGBIT(signal)))
+	if (signal_effect(p, signal) == EFFECT_KILL && !(t->blocked & SIGBIT(signal)) &&
+	    !task_tracer(t))
 		process_kill(p, signal);
 	else
 		task_alert(t);
@@ -240,7 +249,8 @@ sigbits signals_pending(const struct task *t)
 
 bool task_signal_pending(const struct task *t)
 {
-	return (signals_pending(t) & ~t->blocked) || t->process->stopped;
+	return (signals_pending(t) & ~t->blocked) || t->trap_due ||
+	       (t->process->stopped && !t->passed_stop);
 }
 
 void signals_hand_over(struct task *t, sigbits which)

@@ -51,6 +51,8 @@ struct task *task_new(struct process *p, pid_t tid)
 	t->process = p;
 	list_append(&p->threads, &t->thread_link);
 	p->pids->further_threads += p->thread_count++ > 0;
+	p->had_threads |= p->thread_count > 1;
+	p->pids->tasks_made++;
 	t->state = TASK_READY;
 	t->step.run = task_step;
 	t->alt_stack.flags = SS_DISABLE;
@@ -108,8 +110,12 @@ struct cpu_time process_cpu_time(const struct process *p)
 
 char task_state_letter(const struct task *t)
 {
-	if (t->halted)
+	if (t->state == TASK_TRACED)
+		return 't';
+	if (t->halted && !t->passed_stop)
 		return 'T';
+	if (t->vfork_child)
+		return 'S';
 	return t->state == TASK_PARKED || t->state == TASK_LENT || t->call.stub_sleeps ? 'S' : 'R';
 }
 
@@ -118,12 +124,31 @@ static bool all_are(const struct id_set *ids, uint32_t id)
 	return ids->real == id && ids->effective == id && ids->saved == id;
 }
 
+static bool may_access(const struct task *t, uid_t uid, gid_t gid, const struct process *p,
+		       const struct creds *other)
+{
+	if (p == t->process || creds_capable(t->creds, CAP_SYS_PTRACE))
+		return true;
+	return p->dumpable && all_are(&other->uid, uid) && all_are(&other->gid, gid) &&
+	       !(other->permitted & ~t->creds->permitted);
+}
+
 bool task_may_inspect(const struct task *t, const struct process *p)
 {
-	const struct creds *own = t->creds, *other = process_creds(p);
+	return may_access(t, t->creds->uid.fs, t->creds->gid.fs, p, process_creds(p));
+}
 
-	if (p == t->process || creds_capable(own, CAP_SYS_PTRACE))
-		return true;
-	return p->dumpable && all_are(&other->uid, own->uid.fs) &&
-	       all_are(&other->gid, own->gid.fs) && !(other->permitted & ~own->permitted);
+bool task_may_attach(const struct task *t, const struct task *target)
+{
+	return may_access(t, t->creds->uid.real, t->creds->gid.real, target->process,
+			  target->creds);
+}
+
+struct space *process_space(const struct process *p)
+{
+	const struct task *leader = process_leader(p);
+
+	if (p->space || p->state != PROCESS_ALIVE || !leader || !leader->context)
+		return p->space;
+	return context_space(leader->context);
 }

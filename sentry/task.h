@@ -19,12 +19,28 @@
 #define PID_MAX	       4194304
 #define TASK_NAME_SIZE 16
 
+enum event_count { MINOR_FAULTS, MAJOR_FAULTS, VOLUNTARY_SWITCHES, INVOLUNTARY_SWITCHES };
+
+struct event_counts {
+	uint64_t of[INVOLUNTARY_SWITCHES + 1];
+};
+
+/* By the read and write calls. */
+struct io_counts {
+	uint64_t bytes_read, bytes_written, reads, writes;
+};
+
 /* Each map is by number. */
 struct pid_space {
 	struct map tasks, processes, groups, sessions;
 	size_t further_threads; /* beyond the first of each process */
 	pid_t last;
 	struct process *init;
+
+	/* Of the whole box */
+	uint64_t tasks_made;
+	struct cpu_time reaped_time;
+	struct event_counts counts;
 	struct ipc_space *ipc; /* NULL until it is used */
 };
 
@@ -53,6 +69,7 @@ struct memory {
 	uint64_t args_start, args_end, env_start, env_end;
 	uint64_t auxv[48]; /* ends with AT_NULL */
 	struct path program;
+	bool original_text;    /* no call site is rewritten, or will be */
 	bool has_shared_files; /* mapped so that they can be written */
 	bool has_shared_pages; /* those, or anonymous ones */
 	struct shm_attachment *attachments;
@@ -79,6 +96,7 @@ struct process {
 	int exit_signal;
 	struct list threads; /* the oldest first */
 	size_t thread_count;
+	bool had_threads; /* more than one */
 
 	/* Family */
 	struct process *parent;
@@ -90,13 +108,18 @@ struct process {
 	struct tty *tty;
 	bool has_executed, is_subreaper;
 	int parent_death_signal;
+	pid_t maker_tid;
+	unsigned exec_count;
+	struct list tracees; /* that its threads trace */
+	struct list traced;  /* the tracees among its own threads, ended ones too */
 
 	/* Signals */
 	struct signal_actions *actions; /* NULL without threads */
 	struct signal_queue signals;
 	struct wait_queue signal_waiters; /* woken for every signal to it or its threads */
 	bool stopped;			  /* its threads halt, or have halted */
-	int stop_signal;
+	int stopped_by;
+	int stop_signal; /* the same, until all have halted */
 	size_t halted_count;
 	int unreported_stop; /* the signal */
 	bool unreported_continue;
@@ -109,11 +132,12 @@ struct process {
 	nanos started;		      /* CLOCK_BOOTTIME */
 	struct cpu_time earlier_time; /* used in spaces that it has left */
 	struct cpu_time children_time;
-	uint64_t peak_resident; /* see process_peak_resident() */
-	nanos peak_resident_time;
-	uint64_t children_peak_resident;
-	unsigned figures_due; /* see sentry/usage.c; each holds a reference */
-	struct process *heir; /* has waited for this one while figures were due */
+	uint64_t peak_resident, children_peak_resident; /* see sentry/usage.h */
+	struct event_counts counts, earlier_counts, children_counts;
+	nanos looks_paid_until;
+	struct io_counts earlier_io; /* of ended threads, and of children waited for */
+	unsigned figures_due;	     /* see sentry/usage.c; each holds a reference */
+	struct process *heir;	     /* has waited for this one while figures were due */
 	struct wait_queue figure_waiters;
 	struct process_timers *timers; /* NULL until the first */
 	struct list sem_undos;
@@ -143,11 +167,15 @@ enum task_state {
 	TASK_IN_STUB,	/* its call waits for the stub to report on orders */
 	TASK_RETURNING, /* its call is over, and its signals are next; stays so while stopped */
 	TASK_LENT,	/* a vfork child has its context */
+	TASK_SETTLING,	/* on its way into a ptrace stop; see sentry/ptrace/ptrace.h */
+	TASK_TRACED,	/* in a ptrace stop */
 };
 
+struct call_filter;
 struct task_wait;
+struct tracee;
 
-/* A task's way through one call. Private to sentry/run.c and sentry/park.c. */
+/* A task's way through one call. Private to sentry/run.c, park.c and ptrace/. */
 struct call {
 	int64_t number; /* -1 outside any call */
 	struct syscall_args args;
@@ -184,6 +212,12 @@ struct task {
 	struct context *context; /* NULL while lent */
 	enum task_state state;
 	bool has_run, dying, halted;
+	bool passed_stop; /* it has halted, and its tracer decides when it runs */
+	bool trap_due;	  /* it is to stop for its tracer, without a signal */
+	int exit_status;  /* if it ends alone */
+	struct tracee *tracee;
+	struct call_filter *filter;
+	struct io_counts io;
 	struct work step;
 	struct call call;
 	uint64_t fs_base;
@@ -236,18 +270,20 @@ void task_set_creds(struct task *t, struct creds *creds);
 bool task_may_unshare_files(const struct task *t);
 void task_unshare_files(struct task *t);
 struct cpu_time process_cpu_time(const struct process *p);
-/* The letter that /proc shows: R, S, T or Z. */
+/* The letter that /proc shows: R, S, T or t. */
 char task_state_letter(const struct task *t);
 /* Whether `t` may look into `p`, by ptrace(2)'s rules. */
 bool task_may_inspect(const struct task *t, const struct process *p);
+/* The same by its real ids, as for tracing. */
+bool task_may_attach(const struct task *t, const struct task *target);
+/* Where its threads run, which after vfork is its parent's. NULL once it is ending. */
+struct space *process_space(const struct process *p);
 
 /* sentry/memory.c */
 
 /* NULL gives an empty one. */
 struct memory *memory_copy(const struct memory *memory);
 void memory_put(struct memory *memory);
-/* Reads another process's memory. Returns how many bytes it could. */
-size_t process_read_memory(struct process *p, void *to, guest_addr from, size_t length);
 /* Orders a mapping of `file`, filling in the part of `map` that names it. */
 must_check int memory_map_file(struct task *t, struct file *file, struct map_order *map);
 

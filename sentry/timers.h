@@ -10,7 +10,8 @@ enum clock_kind { CLOCK_KIND_TOTAL, CLOCK_KIND_USER, CLOCK_KIND_RUNTIME, CLOCK_K
 struct guest_clock {
 	enum clock_kind kind;
 	clockid_t wall;
-	struct process *process; /* of a processor clock; a thread's counts its whole process */
+	struct process *process; /* of a processor clock */
+	pid_t tid;		 /* if that is a thread's */
 	bool of_thread;
 };
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "fs/transfer.h"
+#include "sentry/usage.h"
 #include "syscalls/syscalls.h"
 
 /* Which of the read and write family a call is. All start with a descriptor, an address and a
@@ -50,6 +51,7 @@ static long transfer(struct task *t, const struct syscall_args *args, unsigned f
 	long result =
 		form & WRITE ? file_write(file, &io, at, flags) : file_read(file, &io, at, flags);
 
+	usage_count_io(t, form & WRITE, result);
 	return call_keep_file(t, fd, file, result);
 }
 

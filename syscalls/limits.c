@@ -3,6 +3,7 @@
 
 #include "sentry/machine.h"
 #include "sentry/run.h"
+#include "sentry/usage.h"
 #include "syscalls/credentials.h"
 #include "syscalls/syscalls.h"
 
@@ -88,6 +89,21 @@ long sys_prlimit64(struct task *t, const struct syscall_args *args)
 	return err || !old_address.raw ? err : copy_to_guest(t, old_address, &old, sizeof(old));
 }
 
+static struct rusage own_usage(struct task *t, bool thread_only)
+{
+	struct process *p = t->process;
+	struct event_counts counts;
+
+	process_refresh_usage(p);
+	if (!thread_only || !p->had_threads)
+		return usage_describe(process_cpu_time(p), p->counts, p->peak_resident);
+
+	const struct cpu_time time = task_cpu_time(t, &counts);
+
+	task_count_switches(t, &counts);
+	return usage_describe(time, counts, p->peak_resident);
+}
+
 long sys_getrusage(struct task *t, const struct syscall_args *args)
 {
 	const int who = arg_int(args, 0);
@@ -97,14 +113,8 @@ long sys_getrusage(struct task *t, const struct syscall_args *args)
 	if (who == RUSAGE_CHILDREN && usage_await(t, t->process))
 		return -EPARKED;
 
-	const struct cpu_time used =
-		who == RUSAGE_CHILDREN ? t->process->children_time : process_cpu_time(t->process);
-	struct rusage usage = {
-		.ru_utime = nanos_to_timeval(used.user),
-		.ru_stime = nanos_to_timeval(used.system),
-		.ru_maxrss = who == RUSAGE_CHILDREN ? t->process->children_peak_resident
-						    : process_peak_resident(t->process),
-	};
+	const struct rusage usage = who == RUSAGE_CHILDREN ? usage_of_children(t->process)
+							   : own_usage(t, who == RUSAGE_THREAD);
 
 	return copy_to_guest(t, arg_addr(args, 1), &usage, sizeof(usage));
 }

@@ -23,6 +23,7 @@ libsyscalls_a_SOURCES += syscalls/credentials.c syscalls/credentials.h
 libsyscalls_a_SOURCES += syscalls/limits.c
 libsyscalls_a_SOURCES += syscalls/scheduling.c
 libsyscalls_a_SOURCES += syscalls/system.c
+libsyscalls_a_SOURCES += syscalls/ptrace.c syscalls/seccomp.c syscalls/seccomp.h
 libsyscalls_a_SOURCES += syscalls/time.c
 libsyscalls_a_SOURCES += syscalls/timers.c
 libsyscalls_a_SOURCES += syscalls/table.c

@@ -2,6 +2,7 @@
 #include "fs/splice.h"
 #include "fs/pipe.h"
 #include "fs/transfer.h"
+#include "sentry/usage.h"
 #include "syscalls/syscalls.h"
 
 #define KNOWN_SPLICE_FLAGS (SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT)
@@ -71,6 +72,16 @@ static long run(struct task *t, struct side *in, struct side *out, struct splice
 	return call_keep_file(t, out->fd, out->file, result);
 }
 
+/* Unlike splice and tee, these count as a read and a write. */
+static long copy(struct task *t, struct side *in, struct side *out, struct splice splice)
+{
+	long result = run(t, in, out, splice);
+
+	usage_count_io(t, false, result);
+	usage_count_io(t, true, result);
+	return result;
+}
+
 long sys_sendfile(struct task *t, const struct syscall_args *args)
 {
 	scoped_side struct side out = side_get(t, arg_fd(args, 0), guest_addr_of(0));
@@ -90,7 +101,8 @@ long sys_sendfile(struct task *t, const struct syscall_args *args)
 	if (arg_long(args, 3) < 0 || type_of(&in) == S_IFIFO || type_of(&in) == S_IFDIR ||
 	    (out.file->flags & O_APPEND && !to_pipe))
 		return -EINVAL;
-	return run(t, &in, &out, (struct splice){ .length = arg_size(args, 3), .whole = !to_pipe });
+	return copy(t, &in, &out,
+		    (struct splice){ .length = arg_size(args, 3), .whole = !to_pipe });
 }
 
 /* As Linux does, cuts the range at the end of the input before it looks for an overlap. */
@@ -135,7 +147,7 @@ long sys_copy_file_range(struct task *t, const struct syscall_args *args)
 
 	long length = copy_range_length(t, &in, &out, arg_size(args, 4));
 
-	return length <= 0 ? length : run(t, &in, &out, (struct splice){ .length = length });
+	return length <= 0 ? length : copy(t, &in, &out, (struct splice){ .length = length });
 }
 
 static bool both_pipes_nonblocking(const struct side *in, const struct side *out)

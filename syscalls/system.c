@@ -7,6 +7,7 @@
 
 #include "sentry/machine.h"
 #include "syscalls/credentials.h"
+#include "syscalls/seccomp.h"
 #include "syscalls/syscalls.h"
 
 #define DEFAULT_TIMER_SLACK (50 * MICROSECOND)
@@ -150,6 +151,10 @@ long sys_prctl(struct task *t, const struct syscall_args *args)
 		return 0;
 	case PR_GET_NO_NEW_PRIVS:
 		return value || rest ? -EINVAL : t->settings.no_new_privs;
+	case PR_GET_SECCOMP:
+		return seccomp_mode(t);
+	case PR_SET_SECCOMP:
+		return prctl_set_seccomp(t, value, arg_addr(args, 2));
 	case PR_SET_TIMERSLACK:
 		t->settings.timer_slack = min(value, (uint64_t)NEVER);
 		return 0;

@@ -11,9 +11,13 @@ tree_show proc_show_self, proc_show_thread_self;
 
 /* status.c */
 tree_show proc_show_stat, proc_show_statm, proc_show_status, proc_show_limits;
+tree_show proc_show_io, proc_show_schedstat;
 
 /* memory.c */
 tree_show proc_show_maps, proc_show_smaps, proc_show_cmdline, proc_show_environ, proc_show_auxv;
+
+/* mem.c */
+int proc_open_mem(struct task *t, const struct subject *subject, struct file *file);
 
 /* mounts.c */
 tree_show proc_show_mounts, proc_show_mountinfo;

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/remote.h"
 #include "sentry/mappings.h"
 
 #define NAME_COLUMN	  73
@@ -89,7 +90,8 @@ static void add_guest_bytes(struct text *out, struct process *p, uint64_t start,
 	scoped_free char *bytes = alloc_bytes(length);
 
 	if (length)
-		text_add(out, bytes, process_read_memory(p, bytes, guest_addr_of(start), length));
+		text_add(out, bytes,
+			 remote_read(p, bytes, guest_addr_of(start), length, REMOTE_PLAINLY));
 }
 
 int proc_show_cmdline(struct task *t, const struct subject *subject, struct text *out)

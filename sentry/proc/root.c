@@ -4,21 +4,20 @@
 #include "sentry/boot.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/usage.h"
 #include "sentry/ipc/ipc.h"
 
 #define LOAD_ONE (1UL << SI_LOAD_SHIFT)
+/* Only the host knows which threads wait in a futex. Beyond so many, the rest are taken to. */
+#define THREADS_LOOKED_AT 64
 
-/* The processor time of all that the box runs and has waited for. */
+/* The processor time of all that the box runs and has run. */
 static struct cpu_time box_time(const struct pid_space *pids)
 {
-	struct cpu_time sum = { 0 };
+	struct cpu_time sum = pids->reaped_time;
 
-	map_for_each(p, &pids->processes, struct process, link) {
-		struct cpu_time own = process_cpu_time(p);
-
-		sum.user += own.user + p->children_time.user;
-		sum.system += own.system + p->children_time.system;
-	}
+	map_for_each(p, &pids->processes, struct process, link)
+		sum = cpu_time_sum(sum, process_cpu_time(p));
 	return sum;
 }
 
@@ -36,10 +35,12 @@ static nanos idle_time(struct cpu_time used)
 
 static size_t running_count(const struct pid_space *pids)
 {
-	size_t count = 0;
+	size_t count = 0, looks = 0;
 
-	map_for_each(thread, &pids->tasks, struct task, link)
-		count += task_state_letter(thread) == 'R';
+	map_for_each(thread, &pids->tasks, struct task, link) {
+		if (thread->state != TASK_RUNNING || looks++ < THREADS_LOOKED_AT)
+			count += task_host_state_letter(thread) == 'R';
+	}
 	return count;
 }
 
@@ -58,10 +59,11 @@ static int show_stat(struct task *t, const struct subject *subject, struct text 
 			text_printf(out, "cpu%d %ld 0 %ld %ld 0 0 0 0 0 0\n", cpu, user / cpus,
 				    system / cpus, idle);
 	}
-	text_printf(out, "intr 0\nctxt 0\nbtime %ld\n",
+	text_printf(out, "intr 0\nctxt %lu\nbtime %ld\n",
+		    pids->counts.of[VOLUNTARY_SWITCHES] + pids->counts.of[INVOLUNTARY_SWITCHES],
 		    (clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME)) / SECOND);
-	text_printf(out, "processes %d\nprocs_running %zu\nprocs_blocked 0\nsoftirq 0\n",
-		    pids->last, running_count(pids));
+	text_printf(out, "processes %lu\nprocs_running %zu\nprocs_blocked 0\nsoftirq 0\n",
+		    pids->tasks_made, running_count(pids));
 	return 0;
 }
 
@@ -85,6 +87,15 @@ static int show_loadavg(struct task *t, const struct subject *subject, struct te
 		text_printf(out, "%lu.%02lu ", info.loads[i] / LOAD_ONE,
 			    info.loads[i] % LOAD_ONE * 100 / LOAD_ONE);
 	text_printf(out, "%zu/%zu %d\n", running_count(pids), pids->tasks.count, pids->last);
+	return 0;
+}
+
+static int show_vmstat(struct task *t, const struct subject *subject, struct text *out)
+{
+	const uint64_t *counts = t->process->pids->counts.of;
+
+	text_printf(out, "pgpgin 0\npgpgout 0\npswpin 0\npswpout 0\npgfault %lu\npgmajfault %lu\n",
+		    counts[MINOR_FAULTS] + counts[MAJOR_FAULTS], counts[MAJOR_FAULTS]);
 	return 0;
 }
 
@@ -139,8 +150,7 @@ static const struct tree_entry root_entries[] = {
 	{ "thread-self", S_IFLNK | 0777, .show = proc_show_thread_self },
 	TREE_FILE("uptime", show_uptime),
 	TREE_TEXT("version", KERNEL_NAME " version " KERNEL_RELEASE " " KERNEL_VERSION "\n"),
-	/* top and vmstat will not start without it. */
-	TREE_TEXT("vmstat", "pgpgin 0\npgpgout 0\npswpin 0\npswpout 0\npgfault 0\npgmajfault 0\n"),
+	TREE_FILE("vmstat", show_vmstat),
 	TREE_END,
 };
 

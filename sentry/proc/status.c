@@ -1,8 +1,11 @@
-/* sentry/proc/status.c - stat, statm, status and limits of a process or a thread.
+/* sentry/proc/status.c - stat, statm, status, io, schedstat and limits of a process or a thread.
  * Asking the host for memory figures comes first in each, since tasks may end meanwhile. */
 #include "fs/tty/tty.h"
 #include "sentry/machine.h"
 #include "sentry/proc/files.h"
+#include "sentry/ptrace/ptrace.h"
+#include "sentry/seccomp.h"
+#include "sentry/usage.h"
 
 #define KIB_PER_PAGE (PAGE_BYTES / KIB)
 
@@ -33,7 +36,7 @@ static struct view view_of(const struct subject *subject)
 	};
 
 	if (thread)
-		view.state = task_state_letter(thread);
+		view.state = task_host_state_letter(thread);
 	for (int signal = 1; p->actions && signal <= SIGNAL_MAX; signal++) {
 		if (p->actions->of[signal].handler == HANDLER_IGNORE)
 			view.ignored |= SIGBIT(signal);
@@ -53,6 +56,19 @@ static pid_t session_of(const struct process *p)
 	return p->group ? p->group->session->sid : 0;
 }
 
+/* A thread's own, or its whole process's. */
+static struct cpu_time count_time_and_faults(const struct subject *subject,
+					     struct event_counts *counts)
+{
+	const struct task *thread = subject_task(subject);
+
+	if (subject->tid && thread && subject->process->had_threads)
+		return task_cpu_time(thread, counts);
+	process_refresh_faults(subject->process);
+	*counts = subject->process->counts;
+	return process_cpu_time(subject->process);
+}
+
 int proc_show_stat(struct task *t, const struct subject *subject, struct text *out)
 {
 	static const struct memory no_memory;
@@ -61,12 +77,16 @@ int proc_show_stat(struct task *t, const struct subject *subject, struct text *o
 	const struct process *p = view.process;
 	const struct task_settings *settings = &view.thread->settings;
 	const struct memory *memory = p->memory && task_may_inspect(t, p) ? p->memory : &no_memory;
-	const struct cpu_time used = process_cpu_time(p);
+	struct event_counts counts;
+	const struct cpu_time used = count_time_and_faults(subject, &counts);
 	const sigbits classic = SIGBIT(SIGNAL_FIRST_REALTIME) - 1;
 
-	text_printf(out, "%d (%s) %c %d %d %d %lu %d 0 0 0 0 0", view.id, view.name, view.state,
+	text_printf(out, "%d (%s) %c %d %d %d %lu %d 0", view.id, view.name, view.state,
 		    view.parent, group_of(p), session_of(p), p->tty ? tty_device(p->tty) : 0,
 		    p->tty ? tty_foreground(p->tty) : -1);
+	text_printf(out, " %lu %lu %lu %lu", counts.of[MINOR_FAULTS],
+		    p->children_counts.of[MINOR_FAULTS], counts.of[MAJOR_FAULTS],
+		    p->children_counts.of[MAJOR_FAULTS]);
 	text_printf(out, " %ld %ld %ld %ld", nanos_to_ticks(used.user), nanos_to_ticks(used.system),
 		    nanos_to_ticks(p->children_time.user), nanos_to_ticks(p->children_time.system));
 	text_printf(out, " %d %d %zu 0 %ld",
@@ -106,6 +126,8 @@ static const char *state_name(char letter)
 		return "running";
 	case 'T':
 		return "stopped";
+	case 't':
+		return "tracing stop";
 	case 'Z':
 		return "zombie";
 	default:
@@ -122,6 +144,7 @@ static void add_ids(struct text *out, const char *label, struct id_set ids)
 static void add_identity(struct text *out, const struct view *view)
 {
 	const struct process *p = view->process;
+	const struct task *tracer = task_tracer(view->thread);
 
 	text_add_string(out, "Name:\t");
 	for (const char *c = view->name; *c; c++) {
@@ -133,8 +156,8 @@ static void add_identity(struct text *out, const struct view *view)
 	if (view->thread->fs)
 		text_printf(out, "\nUmask:\t%04o", view->thread->fs->umask);
 	text_printf(out, "\nState:\t%c (%s)\n", view->state, state_name(view->state));
-	text_printf(out, "Tgid:\t%d\nNgid:\t0\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n", p->pid,
-		    view->id, view->parent);
+	text_printf(out, "Tgid:\t%d\nNgid:\t0\nPid:\t%d\nPPid:\t%d\nTracerPid:\t%d\n", p->pid,
+		    view->id, view->parent, tracer ? tracer->tid : 0);
 	add_ids(out, "Uid", view->creds->uid);
 	add_ids(out, "Gid", view->creds->gid);
 	text_printf(out, "FDSize:\t%d\nGroups:\t",
@@ -179,6 +202,15 @@ static void add_cpus(struct text *out, const cpu_set_t *cpus)
 	text_add_string(out, "\nMems_allowed:\t1\nMems_allowed_list:\t0\n");
 }
 
+static void add_switches(struct text *out, const struct task *thread)
+{
+	struct event_counts counts = { 0 };
+
+	task_count_switches(thread, &counts);
+	text_printf(out, "voluntary_ctxt_switches:\t%lu\nnonvoluntary_ctxt_switches:\t%lu\n",
+		    counts.of[VOLUNTARY_SWITCHES], counts.of[INVOLUNTARY_SWITCHES]);
+}
+
 int proc_show_status(struct task *t, const struct subject *subject, struct text *out)
 {
 	const struct memory_usage usage = process_memory_usage(subject->process);
@@ -208,9 +240,33 @@ int proc_show_status(struct task *t, const struct subject *subject, struct text 
 		    (size_t)p->signals.length, p->limits[RLIMIT_SIGPENDING].rlim_cur);
 	for (size_t i = 0; i < ARRAY_SIZE(masks); i++)
 		text_printf(out, "%s:\t%016lx\n", masks[i].label, masks[i].bits);
-	text_printf(out, "NoNewPrivs:\t%d\nSeccomp:\t0\n", view.thread->settings.no_new_privs);
+	text_printf(out, "NoNewPrivs:\t%d\nSeccomp:\t%d\nSeccomp_filters:\t%zu\n",
+		    view.thread->settings.no_new_privs, seccomp_mode(view.thread),
+		    view.thread->filter ? view.thread->filter->depth : 0);
 	add_cpus(out, &cpus);
-	text_add_string(out, "voluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
+	add_switches(out, view.thread);
+	return 0;
+}
+
+/* Only the sentry reaches a disk, and its reads and writes serve no one process. */
+int proc_show_io(struct task *t, const struct subject *subject, struct text *out)
+{
+	const struct task *thread = subject->tid ? subject_task(subject) : NULL;
+	const struct io_counts io = thread ? thread->io : process_io(subject->process);
+
+	text_printf(out, "rchar: %lu\nwchar: %lu\nsyscr: %lu\nsyscw: %lu\n", io.bytes_read,
+		    io.bytes_written, io.reads, io.writes);
+	text_add_string(out, "read_bytes: 0\nwrite_bytes: 0\ncancelled_write_bytes: 0\n");
+	return 0;
+}
+
+int proc_show_schedstat(struct task *t, const struct subject *subject, struct text *out)
+{
+	const struct task *thread = subject_task(subject);
+	const struct thread_schedule schedule =
+		thread ? task_schedule(thread) : (struct thread_schedule){ 0 };
+
+	text_printf(out, "%ld %ld %lu\n", schedule.running, schedule.waiting, schedule.slices);
 	return 0;
 }
 

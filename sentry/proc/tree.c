@@ -317,7 +317,7 @@ static ssize_t text_write(struct file *file, struct io *io, off_t *position)
 	return node->entry->store(io->task, &node->subject, text) ?: (ssize_t)offered;
 }
 
-static off_t text_seek(struct task *t, struct file *file, off_t offset, int whence)
+off_t tree_seek(struct task *t, struct file *file, off_t offset, int whence)
 {
 	return whence == SEEK_SET || whence == SEEK_CUR ? file_seek_regular(t, file, offset, whence)
 							: -EINVAL;
@@ -332,17 +332,20 @@ static void text_release(struct file *file)
 static const struct file_ops text_ops = {
 	.read = text_read,
 	.write = text_write,
-	.seek = text_seek,
+	.seek = tree_seek,
 	.release = text_release,
 };
 
 static int node_open(struct task *t, struct inode *inode, struct file *file)
 {
 	const struct node *node = node_of(inode);
-	int err = file_writable(file) && !node->entry->store ? -EACCES : check_access(t, node);
+	bool takes_writes = node->entry->store || node->entry->open;
+	int err = file_writable(file) && !takes_writes ? -EACCES : check_access(t, node);
 
 	if (err)
 		return err;
+	if (node->entry->open)
+		return node->entry->open(t, &node->subject, file);
 	file->ops = &text_ops;
 	file->data = alloc(struct text);
 	return 0;

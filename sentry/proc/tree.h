@@ -30,6 +30,8 @@ struct tree_entry {
 	const char *text; /* instead of `show` */
 	tree_show *show;
 	int (*store)(struct task *t, const struct subject *subject, const char *text);
+	/* For a file that is no text: sets its ops. */
+	int (*open)(struct task *t, const struct subject *subject, struct file *file);
 	/* Makes a link lead to an object, which also gives its text. Borrowed; NULL if gone. */
 	const struct path *(*target)(const struct task *owner, const struct subject *subject);
 
@@ -46,6 +48,7 @@ struct tree_family {
 	void (*list)(struct task *t, const struct subject *subject, struct tree_listing *listing);
 };
 
+off_t tree_seek(struct task *t, struct file *file, off_t offset, int whence);
 void tree_list_member(struct tree_listing *listing, int number);
 
 /* clang-format off */
