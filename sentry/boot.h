@@ -14,6 +14,8 @@ void host_facts_gather(void);
 
 /* Opens the store, and mounts the overlay on /, with /dev, /dev/pts, /dev/shm, /proc and /sys. */
 struct fs_context *mounts_build(const struct boot *boot);
+/* Only in a box that starts as root. In any other they are nosuid, so that its user is final. */
+bool mounts_honour_set_id(void);
 struct filesystem *procfs_new(void);
 struct filesystem *sysfs_new(void);
 

@@ -1,7 +1,6 @@
 /* sentry/exec.c - execve from its point of no return.
  * A process that has its space to itself is wiped and loaded in place. Any other, such as a vfork
- * child or one with several threads, moves to a new space. Set-id bits count for nothing, as on a
- * filesystem mounted nosuid. */
+ * child or one with several threads, moves to a new space. */
 #include "sentry/exec.h"
 
 #include <linux/securebits.h>
@@ -11,6 +10,7 @@
 #include "base/alloc.h"
 #include "base/limits.h"
 #include "sentry/audit.h"
+#include "sentry/boot.h"
 #include "sentry/ptrace/ptrace.h"
 
 /* Each takes up to three orders. */
@@ -114,24 +114,63 @@ static int empty_the_space(struct task *t)
 	return fresh ? 0 : -EAGAIN;
 }
 
-static void renew_creds(struct task *t)
+/* Whether a process that the new program cannot trust could steer it. */
+static bool is_unsafe_to_raise(const struct task *t)
 {
-	struct creds *creds = creds_copy(t->creds);
-	bool root_is_special = !(creds->securebits & SECBIT_NOROOT);
-	uint64_t before = creds->permitted;
+	const struct task *tracer = t->tracee ? t->tracee->tracer : NULL;
 
+	return t->settings.no_new_privs || t->fs->refs > t->process->thread_count ||
+	       (tracer && !creds_capable(tracer->creds, CAP_SYS_PTRACE));
+}
+
+static void take_set_id_bits(const struct task *t, const struct attr *file, struct creds *creds)
+{
+	if (!mounts_honour_set_id() || t->settings.no_new_privs)
+		return;
+	if (file->mode & S_ISUID)
+		creds->uid.effective = file->uid;
+	if ((file->mode & S_ISGID) && (file->mode & S_IXGRP))
+		creds->gid.effective = file->gid;
+}
+
+static bool ids_differ(const struct creds *creds)
+{
+	return creds->uid.real != creds->uid.effective || creds->gid.real != creds->gid.effective;
+}
+
+/* After Linux's cap_bprm_creds_from_file(), for a file without capabilities. */
+static void renew_creds(struct task *t, const struct inode *file)
+{
+	const struct creds *old = t->creds;
+	struct creds *creds = creds_copy(old);
+
+	take_set_id_bits(t, &file->attr, creds);
+
+	bool root_is_special = !(creds->securebits & SECBIT_NOROOT);
+	bool all_effective = root_is_special && !creds->uid.effective;
+	bool set_id = ids_differ(creds);
+
+	creds->permitted = all_effective || (root_is_special && !creds->uid.real)
+				   ? creds->bounding | creds->inheritable
+				   : 0;
+	if ((set_id || (creds->permitted & ~old->permitted)) && is_unsafe_to_raise(t)) {
+		if (t->settings.no_new_privs || !creds_capable(old, CAP_SETUID)) {
+			creds->uid.effective = creds->uid.real;
+			creds->gid.effective = creds->gid.real;
+		}
+		creds->permitted &= old->permitted;
+	}
 	creds->uid.saved = creds->uid.fs = creds->uid.effective;
 	creds->gid.saved = creds->gid.fs = creds->gid.effective;
-	creds->permitted = creds->ambient;
-	if (root_is_special && (!creds->uid.real || !creds->uid.effective))
-		creds->permitted |= creds->bounding | creds->inheritable;
-	if (t->settings.no_new_privs)
-		creds->permitted &= before;
-	creds->effective =
-		root_is_special && !creds->uid.effective ? creds->permitted : creds->ambient;
+	if (set_id) {
+		creds->ambient = 0;
+		t->process->parent_death_signal = 0;
+	}
+	creds->permitted |= creds->ambient;
+	creds->effective = all_effective ? creds->permitted : creds->ambient;
 	creds->securebits &= ~SECBIT_KEEP_CAPS;
 	t->process->dumpable =
-		creds->uid.real == creds->uid.effective && creds->gid.real == creds->gid.effective;
+		!ids_differ(old) && !ids_differ(creds) && !inode_permission(old, file, R_OK);
 	task_set_creds(t, creds);
 }
 
@@ -143,7 +182,7 @@ static void forget_old_program(struct task *t, const struct program *program)
 	fd_table_close_on_exec(t->files);
 	signal_actions_reset(p);
 	process_timers_exec(p);
-	renew_creds(t);
+	renew_creds(t, program->main.file->inode);
 	t->alt_stack = (struct alt_stack){ .flags = SS_DISABLE };
 	t->tid_word = t->robust_list = guest_addr_of(0);
 	t->fs_base = 0;

@@ -7,6 +7,7 @@
 #include "sentry/boot.h"
 
 static struct filesystem *root;
+static bool honour_set_id;
 
 static void mount_on(struct fs_context *context, const char *where, struct filesystem *fs)
 {
@@ -19,6 +20,7 @@ static void mount_on(struct fs_context *context, const char *where, struct files
 struct fs_context *mounts_build(const struct boot *boot)
 {
 	root = overlay_new(boot);
+	honour_set_id = !boot->uid;
 
 	struct fs_context *context = fs_context_new(root);
 
@@ -29,6 +31,11 @@ struct fs_context *mounts_build(const struct boot *boot)
 	mount_on(context, "/proc", procfs_new());
 	mount_on(context, "/sys", sysfs_new());
 	return context;
+}
+
+bool mounts_honour_set_id(void)
+{
+	return honour_set_id;
 }
 
 int mounts_finish(void)

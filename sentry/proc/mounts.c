@@ -1,12 +1,18 @@
 /* sentry/proc/mounts.c - mounts and mountinfo. A filesystem's type stands for its source. */
 #include <sys/sysmacros.h>
 
+#include "sentry/boot.h"
 #include "sentry/proc/files.h"
 
 struct mount_report {
 	struct task *viewer;
 	struct text *out;
 };
+
+static const char *mount_options(void)
+{
+	return mounts_honour_set_id() ? "rw" : "rw,nosuid";
+}
 
 static void add_place(const struct mount_report *report, const struct path *root)
 {
@@ -23,7 +29,7 @@ static void add_mount(const struct path *root, int id, int parent_id, void *arg)
 
 	text_printf(report->out, "%s ", fs->type);
 	add_place(report, root);
-	text_printf(report->out, " %s rw 0 0\n", fs->type);
+	text_printf(report->out, " %s %s 0 0\n", fs->type, mount_options());
 }
 
 static void add_mount_info(const struct path *root, int id, int parent_id, void *arg)
@@ -33,7 +39,7 @@ static void add_mount_info(const struct path *root, int id, int parent_id, void 
 
 	text_printf(report->out, "%d %d %u:%u / ", id, parent_id, major(fs->dev), minor(fs->dev));
 	add_place(report, root);
-	text_printf(report->out, " rw - %s %s rw\n", fs->type, fs->type);
+	text_printf(report->out, " %s - %s %s rw\n", mount_options(), fs->type, fs->type);
 }
 
 /* Programs compare their mounts with those of pid 1, which has none of its own. */

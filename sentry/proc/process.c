@@ -49,6 +49,16 @@ static const struct path *descriptor_target(const struct task *owner, const stru
 	return file ? &file->path : NULL;
 }
 
+static mode_t descriptor_permissions(const struct subject *subject)
+{
+	bool close_on_exec;
+	const struct file *file = subject_file(subject, &close_on_exec);
+
+	if (!file || (file->flags & O_PATH))
+		return 0;
+	return (file_readable(file) ? 0500 : 0) | (file_writable(file) ? 0300 : 0);
+}
+
 static int show_fdinfo(struct task *t, const struct subject *subject, struct text *out)
 {
 	bool close_on_exec;
@@ -132,7 +142,11 @@ static int show_children(struct task *t, const struct subject *subject, struct t
 }
 
 static const struct tree_family descriptors = {
-	{ .name = "", .mode = S_IFLNK | 0700, .guarded = true, .target = descriptor_target },
+	{ .name = "",
+	  .mode = S_IFLNK | 0700,
+	  .guarded = true,
+	  .target = descriptor_target,
+	  .permissions = descriptor_permissions },
 	select_descriptor,
 	list_descriptors,
 };

@@ -84,6 +84,9 @@ static int node_refresh(struct task *t, struct inode *inode)
 
 	inode->attr.uid = owned ? process_creds(p)->uid.effective : 0;
 	inode->attr.gid = owned ? process_creds(p)->gid.effective : 0;
+	if (node->entry->permissions)
+		inode->attr.mode =
+			(node->entry->mode & S_IFMT) | node->entry->permissions(&node->subject);
 	/* Programs count their threads by the links of /proc/self/task. */
 	if (!strcmp(node->entry->name, "task"))
 		inode->attr.nlink = 2 + p->thread_count;

@@ -35,6 +35,9 @@ struct tree_entry {
 	/* Makes a link lead to an object, which also gives its text. Borrowed; NULL if gone. */
 	const struct path *(*target)(const struct task *owner, const struct subject *subject);
 
+	/* Gives the permission bits, where they vary. */
+	mode_t (*permissions)(const struct subject *subject);
+
 	const struct tree_entry *children, *more_children;
 	const struct tree_family *family;
 };
