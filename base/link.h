@@ -48,6 +48,9 @@ enum link_type {
 	LINK_INCOMING,	  /* the stream of a --publish client, for `to.port` on the box's loopback.
 			   * LINK_CLOSE with ECONNREFUSED says that nobody listens there */
 
+	/* From the host side to the gateway only. */
+	LINK_SECRETS, /* a file of network_encode() with new values */
+
 	/* From the gateway to the host side only. */
 	LINK_FINISHED,	  /* the connection is gone, after `sent` and `received` bytes */
 	LINK_REFUSED,	  /* something on a connection to `to`, for the reason in `words` */

@@ -12,6 +12,7 @@ enum message_type {
 	MESSAGE_REWRITE,	 /* descriptor: a host file whose call sites have no cache entry */
 	MESSAGE_OPEN_PROC,	 /* values: a guest's host pid, a host_proc_file, a thread or 0 */
 	MESSAGE_TERMINAL_WANTED, /* a guest has begun to use the terminal's input or modes */
+	MESSAGE_TERMINAL_KEYS,	 /* value[0]: whether the foreground job has read key by key */
 	MESSAGE_LINK_WANTED,	 /* see base/link.h; sent at most once */
 	MESSAGE_SECRET_MET,	 /* descriptor: a memfd with the path of a hidden or masked file */
 	MESSAGE_TRAIL, /* see base/trail.h; as a request, it is echoed once there is room */

@@ -17,3 +17,4 @@ dist_doc_DATA += docs/policy.md docs/threat-model.md
 dist_doc_DATA += docs/sockets.md
 dist_doc_DATA += docs/network.md
 dist_doc_DATA += docs/limits.md
+dist_doc_DATA += docs/agents.md

@@ -131,3 +131,7 @@ libhost_a_SOURCES += host/limits/limits.c host/limits/limits.h
 libhost_a_SOURCES += host/limits/options.c host/limits/options.h
 libhost_a_SOURCES += host/limits/sampler.c host/limits/sampler.h
 libhost_a_SOURCES += host/limits/usage.c host/limits/usage.h
+libhost_a_SOURCES += host/agents/agents.c host/agents/agents.h host/agents/private.h
+libhost_a_SOURCES += host/agents/claude.c host/agents/codex.c host/agents/gemini.c
+libhost_a_SOURCES += host/agents/furnish.c host/agents/scrub.c host/agents/scrub.h
+libhost_a_SOURCES += host/terminal/notices.c host/terminal/notices.h

@@ -15,6 +15,7 @@ static struct {
 	struct host_watch input, output;
 	bool may_read;	/* the input pipe has not been found empty since it last changed */
 	bool has_count; /* the count that opens the input has been read: see base/boot.h */
+	pid_t drawing_group;
 	struct waiter waiter;
 	struct work pump;
 } bridge;
@@ -93,6 +94,20 @@ static void terminal_wanted(void)
 	host_send((struct message){ .type = MESSAGE_TERMINAL_WANTED }, -1);
 }
 
+/* Full-screen programs restore the modes for a moment and then draw on, so the screen is a job's
+ * until another has the foreground. */
+static void note_who_draws(struct tty *tty)
+{
+	pid_t before = bridge.drawing_group;
+
+	if (!(tty->modes.local & ICANON))
+		bridge.drawing_group = tty->foreground;
+	else if (tty->foreground != before)
+		bridge.drawing_group = 0;
+	if (!before != !bridge.drawing_group)
+		host_send((struct message){ MESSAGE_TERMINAL_KEYS, { !before } }, -1);
+}
+
 static struct tty_modes modes_from_host(const struct termios *host)
 {
 	struct tty_modes modes = { .input = host->c_iflag,
@@ -113,6 +128,7 @@ struct file *bridge_open(struct task *t, const struct boot_terminal *terminal)
 	tty->size = terminal->size;
 	tty->locked = false;
 	tty->wanted = terminal_wanted;
+	tty->changed = note_who_draws;
 
 	bridge.tty = tty;
 	bridge.input = (struct host_watch){ .fd = terminal->input_fd, .ready = pipe_changed };

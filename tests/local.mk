@@ -166,3 +166,6 @@ EXTRA_test_e2e_DEPENDENCIES += test-hog$(EXEEXT)
 test_e2e_SOURCES += tests/e2e/hog.h tests/e2e/bounds.c tests/e2e/box_limits.c tests/e2e/cgroup.c
 test_unit_SOURCES += tests/unit/limit_values.c tests/unit/store_quota.c
 test_syscalls_SOURCES += tests/syscalls/kernel.h
+test_syscalls_SOURCES += tests/syscalls/reopen.c tests/syscalls/set_id.c
+test_unit_SOURCES += tests/unit/scrub.c
+test_e2e_SOURCES += tests/e2e/agents.c

@@ -132,5 +132,7 @@ long tty_set_foreground(struct task *t, struct tty *tty, guest_addr group_addres
 	if (session != tty->session)
 		return session ? -EPERM : -ESRCH;
 	tty->foreground = group;
+	if (tty->changed)
+		tty->changed(tty);
 	return 0;
 }

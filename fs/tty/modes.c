@@ -95,6 +95,8 @@ void tty_set_modes(struct tty *tty, struct tty_modes modes)
 		return;
 
 	tty_note_wanted(tty);
+	if (tty->changed)
+		tty->changed(tty);
 	if ((old.local ^ modes.local) & (ICANON | EXTPROC))
 		tty_reframe_input(tty);
 	if (old.input & ~modes.input & IXON)

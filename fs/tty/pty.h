@@ -67,6 +67,7 @@ struct tty {
 	struct wait_queue slave_waiters, master_waiters;
 	/* Optional. Called once, when a guest first asks for input or changes the modes. */
 	void (*wanted)(void);
+	void (*changed)(struct tty *tty); /* optional; hears of new modes and foreground groups */
 
 	bool stopped;	     /* output is, by VSTOP or tcflow() */
 	bool suspended;	     /* by tcflow(), which VSTART does not undo */

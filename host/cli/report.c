@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
+
+void (*notice_printer)(const char *line, size_t length);
 
 void notice(const char *format, ...)
 {
@@ -16,7 +19,13 @@ void notice(const char *format, ...)
 	if (vasprintf(&message, format, args) < 0)
 		die("out of memory");
 	va_end(args);
-	fprintf(stderr, "turret: %s\n", message);
+
+	scoped_free char *line = string_format("turret: %s\n", message);
+
+	if (notice_printer)
+		notice_printer(line, strlen(line));
+	else
+		fputs(line, stderr);
 	free(message);
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "host/agents/agents.h"
 #include "host/box/folders.h"
 #include "host/box/rules.h"
 #include "host/box/workspace.h"
@@ -53,6 +54,8 @@ static const struct command_spec command = {
 		"443. The presets are " PRESET_NAMES ".\n\n"
 		"Keys, .env files and tokens in the workspace are hidden or masked. More rules come\n"
 		"from ~/.config/turret/policy.json; 'turret policy' prints them all.\n\n"
+		"The commands " AGENT_NAMES " pick a built-in profile with their API's host,\n"
+		"key and settings, unless there is --profile " PROFILE_NONE ".\n\n"
 		"A secret's RULE is NAME[:METHOD,...]@HOST[:PORT][/PATH]. It allows the host and puts\n"
 		"a placeholder in the box's NAME. HTTPS requests that fit the rule get the value of\n"
 		"your own NAME in their credential headers.\n\n"
@@ -187,13 +190,14 @@ int command_run(char **words)
 
 	applier_check(&request.applier, workspace);
 	request.policy.workspace = workspace;
+	request.policy.command = request.boot.argv[0];
 	policy_read_files(&request.policy);
 	for (size_t i = 0; i < request.policy.directives.count; i++)
 		policy_take(&request.policy, &command, &request.policy.directives.items[i]);
 	if (request.record)
 		policy_protect(&request.policy, request.record, true);
-	policy_apply(&request.policy, &request.boot);
 	network_read_proxies(&request.policy.network);
+	policy_apply(&request.policy, &request.boot);
 	broker_prepare(&request.policy.network, &request.boot);
 	if (request.record)
 		record_keep_in(request.record);
@@ -204,6 +208,7 @@ int command_run(char **words)
 							  : box_open(choice->name, workspace);
 
 	explain_workspace(workspace, choice);
+	agents_announce(&request.policy);
 	if (!box->fresh)
 		review_before_run(box);
 	keep_rules(box, &request);

@@ -54,3 +54,11 @@ pkglibexec_PROGRAMS += turret-authority
 turret_authority_SOURCES = host/gateway/secrets/authority_main.c
 turret_authority_CFLAGS = $(CHECKED_CFLAGS)
 turret_authority_LDADD = libgateway.a $(HOST_LIBS) $(OPENSSL_LIBS)
+
+libhost_a_SOURCES += host/gateway/secrets/renewal.c host/gateway/secrets/renewal.h
+
+pkglibexec_PROGRAMS += turret-subscription
+turret_subscription_SOURCES = host/agents/subscription_main.c
+turret_subscription_SOURCES += host/agents/post.c host/agents/post.h
+turret_subscription_CFLAGS = $(CHECKED_CFLAGS) -pthread
+turret_subscription_LDADD = libgateway.a $(HOST_LIBS) $(GATEWAY_LIBS) $(JANSSON_LIBS)

@@ -36,7 +36,12 @@ static void take_messages(struct op *op, ssize_t events)
 			connections_close_all();
 			return;
 		}
-		connections_take(&message, fd);
+		if (message.type != LINK_SECRETS) {
+			connections_take(&message, fd);
+		} else if (fd >= 0) {
+			secrets_renew(fd);
+			close(fd);
+		}
 	}
 	op_poll(op, host.fd, POLLIN);
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/message.h"
+#include "host/gateway/secrets/renewal.h"
 #include "host/network/hints.h"
 #include "host/network/launch.h"
 #include "host/network/publish.h"
@@ -16,7 +17,7 @@
 #define WAITING_MAX	 128
 #define MESSAGES_A_ROUND 32
 
-enum { POLL_SENTRY, POLL_GATEWAY, POLL_DIAGNOSTICS, POLL_LISTENERS };
+enum { POLL_SENTRY, POLL_GATEWAY, POLL_DIAGNOSTICS, POLL_LISTENERS, POLL_RENEWALS };
 
 /* From the request until the gateway's LINK_FINISHED. */
 struct connection {
@@ -266,6 +267,19 @@ static void accept_client(void)
 		hand_to_gateway(&client, fd);
 }
 
+static void renew_secrets(void)
+{
+	if (!renewals_serve() || !gateway.pid)
+		return;
+
+	int fd = network_encode(policy);
+
+	if (fd < 0)
+		hint("cannot give the gateway a secret's new value: %s", strerror(-fd));
+	else
+		link_send(&gateway.link, &(struct link_message){ .type = LINK_SECRETS }, fd);
+}
+
 static struct pollfd watch(const struct link *link, bool read)
 {
 	short events = (short)((read ? POLLIN : 0) | (link->waiting ? POLLOUT : 0));
@@ -279,6 +293,7 @@ void broker_before_poll(struct pollfd fds[BROKER_POLL_COUNT])
 	fds[POLL_GATEWAY] = watch(&gateway.link, sentry.waiting < WAITING_MAX);
 	fds[POLL_DIAGNOSTICS] = (struct pollfd){ gateway.diagnostics_fd, POLLIN, 0 };
 	fds[POLL_LISTENERS] = (struct pollfd){ has_room() ? listeners : -1, POLLIN, 0 };
+	fds[POLL_RENEWALS] = (struct pollfd){ renewals_fd(), POLLIN, 0 };
 }
 
 bool broker_after_poll(const struct pollfd fds[BROKER_POLL_COUNT])
@@ -300,6 +315,8 @@ bool broker_after_poll(const struct pollfd fds[BROKER_POLL_COUNT])
 	}
 	if (fds[POLL_LISTENERS].revents)
 		accept_client();
+	if (fds[POLL_RENEWALS].revents)
+		renew_secrets();
 	return error != -EPROTO;
 }
 

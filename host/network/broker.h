@@ -15,7 +15,7 @@ void broker_start(int channel);
 /* Takes a MESSAGE_LINK_WANTED. */
 void broker_link_wanted(void);
 
-#define BROKER_POLL_COUNT 4
+#define BROKER_POLL_COUNT 5
 
 /* Call around each poll. The second returns false if the sentry has broken the protocol. */
 void broker_before_poll(struct pollfd fds[BROKER_POLL_COUNT]);

@@ -143,7 +143,14 @@ static const char *likely_cause(const json_error_t *error)
 	return "";
 }
 
-void document_parse(const char *name, const struct text *saved, struct document *document)
+/* Whether `at` is the escape of a surrogate whose second digit is one of `digits`. */
+static bool is_escape_of(const char *at, const char *digits)
+{
+	return !strncasecmp(at, "\\ud", 3) && strnlen(at, 6) == 6 && strchr(digits, at[3]);
+}
+
+static void parse(const char *name, const struct text *saved, size_t flags,
+		  struct document *document)
 {
 	scoped_text struct text text = { 0 };
 	json_error_t error;
@@ -157,12 +164,32 @@ void document_parse(const char *name, const struct text *saved, struct document 
 		document->lines = alloc_zeroed(sizeof(unsigned));
 		return;
 	}
-	document->root = json_loads(text.bytes, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+	document->root = json_loads(text.bytes, flags | JSON_DECODE_ANY, &error);
 	if (!document->root && json_error_code(&error) == json_error_null_character)
 		die("%s:%d: no rule can hold a NUL; take out the \\u0000", name, error.line);
 	if (!document->root)
 		die("%s:%d: not JSON: %s%s", name, error.line, shown(error.text),
 		    likely_cause(&error));
+}
+
+void document_parse(const char *name, const struct text *saved, struct document *document)
+{
+	parse(name, saved, JSON_REJECT_DUPLICATES, document);
+}
+
+void document_parse_foreign(const char *name, const struct text *saved, struct document *document)
+{
+	scoped_text struct text mended = { 0 };
+
+	/* JavaScript writes half a surrogate pair when it cuts a string short. */
+	text_add(&mended, saved->bytes, saved->length);
+	for (char *at = mended.bytes; (at = strchr(at, '\\')) && at[1]; at += 2) {
+		if (is_escape_of(at, "89abAB") && is_escape_of(at + 6, "cdefCDEF"))
+			at += 6;
+		else if (is_escape_of(at, "89abcdefABCDEF") || starts_with(at, "\\u0000"))
+			memcpy(at + 2, (char[]){ 'f', 'f', 'f', 'd' }, 4);
+	}
+	parse(name, &mended, 0, document);
 }
 
 void document_free(struct document *document)

@@ -285,7 +285,12 @@ static void read_member(struct reader *reader, struct node node, const struct po
 		break;
 	case TYPE_FLAG:
 		expect(reader, node, key->name, json_is_boolean(node.value), "true or false");
-		add(reader, node, json_is_true(node.value) ? key->option : KEY_ALLOW_LISTED, NULL);
+		if (json_is_true(node.value))
+			add(reader, node, key->option, NULL);
+		else if (key->option == KEY_SUBSCRIPTION)
+			add(reader, node, KEY_NO_SUBSCRIPTION, NULL);
+		else
+			add(reader, node, KEY_ALLOW_LISTED, NULL);
 		break;
 	case TYPE_UNUSED:
 		notice("%s:%u: %s has no meaning here: %s", reader->name, line_of(reader, node),

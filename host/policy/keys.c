@@ -38,6 +38,8 @@ const struct policy_key policy_keys[] = {
 	{ "secrets.rules", TYPE_STRINGS, KEY_SECRET, NULL },
 	{ "secrets.files", TYPE_FILES, KEY_SECRET_FILE, NULL },
 	{ "secrets.commands", TYPE_STRINGS, KEY_SECRET_COMMAND, NULL },
+	{ "secrets.refresh", TYPE_STRINGS, KEY_SECRET_REFRESH, NULL },
+	{ "secrets.subscription", TYPE_FLAG, KEY_SUBSCRIPTION, NULL },
 	{ "limits", TYPE_SECTION, 0, NULL },
 	{ "limits.timeout", TYPE_AMOUNT, KEY_LIMIT + LIMIT_TIMEOUT, NULL },
 	{ "limits.memory", TYPE_AMOUNT, KEY_LIMIT + LIMIT_MEMORY, NULL },

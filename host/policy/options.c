@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/screen/screen.h"
+#include "host/agents/agents.h"
 #include "host/box/folders.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
@@ -49,7 +50,7 @@ static void read_file(struct policy *policy, const char *path, bool optional)
 static void add_profile(const struct policy *policy, const char *name, struct directives *list)
 {
 	scoped_text struct text known = { 0 };
-	bool found = false;
+	bool found = agents_know_profile(name);
 
 	for (size_t i = 0; i < policy->file_count; i++) {
 		for (const struct profile *at = policy->files[i].profiles; at; at = at->next) {
@@ -83,6 +84,11 @@ void policy_read_files(struct policy *policy)
 	}
 	for (size_t i = 0; i < policy->file_count; i++)
 		add_all(&all, &policy->files[i].directives);
+
+	const char *picked = agents_choose(policy, &flags);
+
+	if (picked)
+		add_profile(policy, picked, &all);
 	for (size_t i = 0; i < flags.count; i++) {
 		if (flags.items[i].key == KEY_PROFILE)
 			add_profile(policy, flags.items[i].value, &all);
@@ -90,6 +96,7 @@ void policy_read_files(struct policy *policy)
 	add_all(&all, &flags);
 	free(flags.items);
 	policy->directives = all;
+	agents_add_directives(policy);
 }
 
 /* Values */

@@ -13,15 +13,18 @@ enum {
 	KEY_USER,
 	KEY_POLICY,
 	KEY_PROFILE,
+	KEY_SUBSCRIPTION,
 	/* Only in files. */
 	KEY_ALLOW_LISTED, /* undoes KEY_ALLOW_ALL */
-	KEY_DENY_WRITE,	  /* KEY_RO, for what exists in the workspace */
+	KEY_NO_SUBSCRIPTION,
+	KEY_DENY_WRITE, /* KEY_RO, for what exists in the workspace */
 };
 
 /* clang-format off */
 #define OPTIONS_POLICY \
 	{ KEY_POLICY, "policy", "FILE", "add the rules of a policy file; may repeat" }, \
-	{ KEY_PROFILE, "profile", "NAME", "add those of a profile in a policy file; may repeat" }, \
+	{ KEY_PROFILE, "profile", "NAME", "add those of a profile: yours, an agent's, or none" }, \
+	{ KEY_SUBSCRIPTION, "subscription", NULL, "use your login for the agent, as a secret" }, \
 	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" }, \
 	{ KEY_HIDE, "hide", "PATH", "keep a file, folder or pattern out; may repeat" }, \
 	{ KEY_SHOW, "show", "PATH", "let in one that is hidden or masked; may repeat" }, \

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "host/agents/agents.h"
 #include "host/box/account.h"
 #include "host/box/folders.h"
 #include "host/box/workspace.h"
@@ -326,6 +327,7 @@ void policy_apply(struct policy *policy, struct boot *boot)
 		add_account(&view, &user, boot);
 	add_home(&view, user.home, policy->workspace);
 	toolchains_add(&view, getenv("PATH") ?: "", home_folder(), policy->workspace);
+	agents_furnish(policy, &view, user.home);
 	if (policy->workspace)
 		view_clear(&view, policy->workspace);
 	for (size_t i = 0; i < policy->read_only_count; i++)

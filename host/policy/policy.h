@@ -25,8 +25,10 @@ struct policy {
 	struct policy_file *files;
 	size_t file_count;
 
-	const char *workspace;	/* canonical; NULL for none */
-	const char **read_only; /* --ro */
+	const char *command;	   /* argv[0], or NULL */
+	const struct agent *agent; /* the built-in profile, or NULL; see host/agents/ */
+	const char *workspace;	   /* canonical; NULL for none */
+	const char **read_only;	   /* --ro */
 	size_t read_only_count;
 	const char **variables; /* --env: NAME or NAME=VALUE */
 	size_t variable_count;

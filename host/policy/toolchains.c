@@ -379,3 +379,25 @@ void toolchains_add(struct view *view, const char *search_path, const char *home
 	for (char *rest = entries; rest;)
 		add_path_entry(&search, strsep(&rest, ":"));
 }
+
+void toolchains_add_program(struct view *view, const char *path, const char *home,
+			    const char *workspace)
+{
+	add_link_target(&(struct search){ view, home, workspace, 0 }, path);
+}
+
+bool toolchains_add_part(struct view *view, const char *path, const char *home,
+			 const char *workspace)
+{
+	struct search search = { view, home, workspace, 0 };
+	scoped_view struct view links = { 0 };
+	scoped_free char *target = view_resolve(&links, path, workspace);
+
+	for (size_t i = 0; i < view->count; i++)
+		search.grafts += !!(view->entries[i].flags & VIEW_SCREENED);
+	search.grafts = min(search.grafts, (size_t)GRAFTS_MAX);
+	if (!target || !graft(&search, target))
+		return false;
+	view_merge(view, &links);
+	return true;
+}

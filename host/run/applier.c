@@ -13,6 +13,7 @@
 #include "host/review/hooks.h"
 #include "host/review/words.h"
 #include "host/run/spawn.h"
+#include "host/terminal/relay.h"
 
 void applier_check(struct applier *applier, const char *workspace)
 {
@@ -34,13 +35,14 @@ void applier_check(struct applier *applier, const char *workspace)
 	}
 }
 
-/* `input` becomes the helper's standard input, unless it is -1. */
+/* `input` becomes the helper's standard input, unless it is -1; it then runs beside the box. */
 static pid_t spawn(const struct applier *applier, const struct box *box, const char *job, int input)
 {
 	scoped_free char *helper = helper_require("turret-review");
 	scoped_free const char **argv =
 		alloc_zeroed((2 + FOR_RUN_TRUSTED + applier->trusted.count + 1) * sizeof(char *));
 	const char **words = argv + 2;
+	scoped_fd int errors = input >= 0 ? relay_open_helper_errors() : -1;
 	posix_spawn_file_actions_t actions;
 	pid_t pid;
 
@@ -64,6 +66,8 @@ static pid_t spawn(const struct applier *applier, const struct box *box, const c
 	posix_spawn_file_actions_adddup2(&actions, box->fd, box->fd);
 	if (input >= 0)
 		posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+	if (errors >= 0)
+		posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
 	/* Standard output is the command's alone. */
 	posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 
@@ -104,6 +108,7 @@ void applier_start(struct applier *applier, const struct box *box, struct boot *
 
 int applier_finish(struct applier *applier, const struct box *box, int status)
 {
+	relay_drain_helper_errors();
 	if (applier->live && await(applier->follower))
 		notice("the workspace stopped following the box; applying the rest now");
 	if (!applier->live && (!applier->on_success || status)) {

@@ -174,6 +174,9 @@ static bool take_message(struct run *run)
 		if (!run->over)
 			relay_terminal_wanted();
 		break;
+	case MESSAGE_TERMINAL_KEYS:
+		relay_set_key_by_key(message.value[0]);
+		break;
 	default:
 		run->broke_protocol = run->over = true;
 	}
@@ -236,7 +239,7 @@ static void show_diagnostics(struct run *run)
 		close_fd(&run->diagnostics_fd);
 	diagnostics_convert(&run->diagnostics, got <= 0, &lines);
 	if (lines.length) {
-		relay_print(lines.bytes, lines.length);
+		(run->boot->strace ? relay_print_now : relay_print)(lines.bytes, lines.length);
 		run->sentry_spoke = true;
 	}
 }

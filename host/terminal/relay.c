@@ -13,6 +13,8 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "host/cli/report.h"
+#include "host/terminal/notices.h"
 #include "host/terminal/raw.h"
 #include "host/terminal/streams.h"
 
@@ -21,8 +23,11 @@
 /* The most that a terminal returns as one line. */
 #define LINE_BYTES 4096
 
+#define POLL_HELPER RELAY_FLOWS_MAX
+
 static struct streams streams;
-static int channel = -1;
+static int channel = -1, helper_errors = -1;
+static bool running;
 static bool wanted, ever_raw, output_lost;
 static bool
 	screen_converted; /* what waits to be shown is fit only for a terminal that is not raw */
@@ -57,8 +62,20 @@ static void let_go_of_pipes(void)
 	}
 }
 
+static void release_notices(void);
+
+static void stop_holding(void)
+{
+	running = false;
+	release_notices();
+}
+
 void relay_start(int channel_fd)
 {
+	running = true;
+	notice_printer = relay_print;
+	if (streams.screen)
+		atexit(stop_holding);
 	channel = channel_fd;
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -218,9 +235,13 @@ static void report_failure(struct flow *flow)
 
 static void fill(struct flow *flow)
 {
-	if (flow == streams.screen && !flow->length)
-		screen_converted = false;
+	bool new_screen_bytes = flow == streams.screen && !flow->length;
+
 	flow_fill(flow);
+	if (new_screen_bytes) {
+		screen_converted = false;
+		notices_watch_screen(flow->bytes, flow->length);
+	}
 }
 
 static void drain(struct flow *flow)
@@ -231,11 +252,51 @@ static void drain(struct flow *flow)
 	report_failure(flow);
 }
 
+static bool is_readable(int fd)
+{
+	struct pollfd probe = { .fd = fd, .events = POLLIN };
+
+	return poll(&probe, 1, 0) > 0 && probe.revents & POLLIN;
+}
+
 static bool message_waiting(void)
 {
-	struct pollfd probe = { .fd = channel, .events = POLLIN };
+	return is_readable(channel);
+}
 
-	return poll(&probe, 1, 0) > 0;
+/* Waits for the helper if it has nothing to say. */
+static void print_helper_errors(void)
+{
+	static struct text pending;
+	char chunk[4 * KIB];
+	ssize_t got = TEMP_FAILURE_RETRY(read(helper_errors, chunk, sizeof(chunk)));
+
+	text_add(&pending, chunk, max(got, 0));
+
+	const char *last = memrchr(pending.bytes, '\n', pending.length);
+	size_t whole = got <= 0 ? pending.length : last ? (size_t)(last + 1 - pending.bytes) : 0;
+
+	relay_print(pending.bytes, whole);
+	pending.length -= whole;
+	memmove(pending.bytes, pending.bytes + whole, pending.length);
+	if (got <= 0)
+		close(take_fd(&helper_errors));
+}
+
+int relay_open_helper_errors(void)
+{
+	int ends[2];
+
+	if (!isatty(STDERR_FILENO) || pipe2(ends, O_CLOEXEC))
+		return fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	helper_errors = ends[0];
+	return ends[1];
+}
+
+void relay_drain_helper_errors(void)
+{
+	while (helper_errors >= 0)
+		print_helper_errors();
 }
 
 static void step(struct flow *flow)
@@ -257,7 +318,9 @@ int relay_before_poll(struct pollfd fds[RELAY_POLL_COUNT])
 {
 	if (!raw_active())
 		settle_terminal();
-	for (size_t i = 0; i < RELAY_POLL_COUNT; i++) {
+	release_notices();
+	fds[POLL_HELPER] = (struct pollfd){ helper_errors, POLLIN, 0 };
+	for (size_t i = 0; i < RELAY_FLOWS_MAX; i++) {
 		const struct flow *flow = &streams.flows[i];
 		bool idle = i >= streams.flow_count ||
 			    (flow == streams.keyboard && !flow->length && !raw_active());
@@ -273,6 +336,8 @@ void relay_after_poll(const struct pollfd fds[RELAY_POLL_COUNT])
 		if (fds[i].revents)
 			step(&streams.flows[i]);
 	}
+	if (fds[POLL_HELPER].revents)
+		print_helper_errors();
 }
 
 static void write_error_stream(const char *bytes, size_t length)
@@ -293,7 +358,7 @@ static void write_error_stream(const char *bytes, size_t length)
 	}
 }
 
-void relay_print(const char *lines, size_t length)
+void relay_print_now(const char *lines, size_t length)
 {
 	scoped_text struct text returned = { 0 };
 
@@ -307,6 +372,39 @@ void relay_print(const char *lines, size_t length)
 		text_add(&returned, &lines[i], 1);
 	}
 	write_error_stream(returned.bytes, returned.length);
+}
+
+static bool holds_notices(void)
+{
+	return running && streams.error_on_terminal && notices_screen_taken();
+}
+
+/* They follow what the program wrote as it gave the screen up. */
+static void release_notices(void)
+{
+	if (!notices_waiting() || holds_notices() ||
+	    (running &&
+	     (streams.screen->length || is_readable(streams.screen->pipe_fd) || message_waiting())))
+		return;
+
+	scoped_text struct text lines = notices_take();
+
+	relay_print_now(lines.bytes, lines.length);
+}
+
+void relay_set_key_by_key(bool key_by_key)
+{
+	notices_set_key_by_key(key_by_key && streams.screen);
+}
+
+void relay_print(const char *lines, size_t length)
+{
+	/* A message that waits may be the one that takes the screen. */
+	if (holds_notices() || notices_waiting() ||
+	    (running && streams.error_on_terminal && streams.screen && message_waiting()))
+		notices_hold(lines, length);
+	else
+		relay_print_now(lines, length);
 }
 
 /* With the sentry gone, an empty pipe is an ended one. Returns whether any flow has more. */
@@ -338,6 +436,7 @@ bool relay_finish(void)
 		poll(fds, streams.flow_count, -1);
 	wanted = false;
 	raw_leave();
+	stop_holding();
 	if (streams.input_copy > 0)
 		lseek(0, lseek(streams.input_copy, 0, SEEK_CUR), SEEK_SET);
 	return !output_lost;

@@ -18,7 +18,8 @@ void relay_prepare(struct boot *boot);
  * `channel`, which stays the caller's. From now on SIGPIPE and SIGXFSZ are ignored. */
 void relay_start(int channel);
 
-#define RELAY_POLL_COUNT 4
+#define RELAY_FLOWS_MAX	 4
+#define RELAY_POLL_COUNT (RELAY_FLOWS_MAX + 1)
 
 /* Call around each poll. The first fills every entry, the unused with -1, and returns the
  * longest that the poll may last, in milliseconds or -1. */
@@ -33,9 +34,21 @@ bool relay_signal(int signal);
 /* Takes a MESSAGE_TERMINAL_WANTED. */
 void relay_terminal_wanted(void);
 
+/* Takes a MESSAGE_TERMINAL_KEYS. */
+void relay_set_key_by_key(bool key_by_key);
+
 /* Writes whole lines to standard error, so that they look right on a raw terminal too. The
- * caller has made them safe to show. Works at any time. */
+ * caller has made them safe to show. Works at any time. While a full-screen program runs they
+ * wait, as notice()'s do; see notices.h. */
 void relay_print(const char *lines, size_t length);
+/* The same, for what the user has asked to see as it happens. */
+void relay_print_now(const char *lines, size_t length);
+
+/* Standard error for a helper that runs beside the box: what it writes goes to relay_print(). The
+ * caller closes it. There can be one, from before relay_prepare(). */
+int relay_open_helper_errors(void);
+/* After relay_finish(): prints the rest, until the helper has gone. */
+void relay_drain_helper_errors(void);
 
 /* Call once the sentry has gone. Until then keep polling, as it may be waiting to write.
  * Sends out what is left and restores the terminal, which exit() and death by a signal also do.

@@ -10,14 +10,14 @@ struct streams {
 	bool handed_on[3]; /* a pipe's end that only the sentry needs to hold */
 	int input_copy;	   /* standard input's file, opened again read-only; else -1 */
 
-	struct flow flows[RELAY_POLL_COUNT];
+	struct flow flows[RELAY_FLOWS_MAX];
 	size_t flow_count;
 	/* Among `flows`, with one `user_fd`; NULL without a terminal. */
 	struct flow *keyboard, *screen;
 	struct termios modes; /* that the box's terminal starts with */
 	bool error_on_terminal;
 
-	int sentry_fds[RELAY_POLL_COUNT]; /* to close once it has started */
+	int sentry_fds[RELAY_FLOWS_MAX]; /* to close once it has started */
 	size_t sentry_fd_count;
 };
 

@@ -358,3 +358,42 @@ TEST(mistakes_are_named_and_no_value_is_shown)
 	}
 	ck_assert_output("", "turret ls");
 }
+
+/* The file starts with a value that the site does not take. `leak` repeats the one that it does. */
+TEST(a_refreshed_value_reaches_an_open_connection_and_the_old_one_stays_masked)
+{
+	test_write_file("../value", "stale-value-of-the-tests\n");
+	test_write_file("client.py",
+			"import http.client, os, sys, time\n"
+			"key, server = os.environ['KEY'], http.client.HTTPSConnection('api.test')\n"
+			"def ask(path):\n"
+			"    server.request('GET', path, headers={'Authorization': key})\n"
+			"    return server.getresponse().read().decode().strip()\n"
+			"for wanted in 'yes', 'no':\n"
+			"    print(flush=True)\n"
+			"    while ask('/') != wanted: time.sleep(0.05)\n"
+			"    assert ask('/leak') == key\n"
+			"print('done')");
+	ck_assert_output(
+		"done\n",
+		"%s | { read x; echo " TOKEN
+		" >../value; read x; echo third-value >../value; cat; }",
+		command("--secret KEY@api.test --secret-file KEY=../value --secret-refresh KEY=1",
+			"python3 client.py"));
+}
+
+TEST(a_refresh_that_fails_keeps_the_value)
+{
+	const char *options = "--secret KEY@api.test --secret-refresh KEY=1";
+
+	ck_assert_contains(shell_fails(125, "%s", command(options, "true")),
+			   "needs a --secret-command");
+	ck_assert_contains(shell_fails(125, "%s", command("--secret-refresh KEY=1m", "true")),
+			   "takes NAME=SECONDS");
+	ck_assert_output(
+		"yes\n",
+		"mkfifo ../said; grep -m 1 'KEY keeps its last value' ../said | %s 2>../said",
+		command(test_format("%s --secret-command 'KEY=mkdir ../once && echo $KEY'",
+				    options),
+			"read x; " CURL " https://api.test/"));
+}

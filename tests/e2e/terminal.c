@@ -143,6 +143,7 @@ TEST(a_full_screen_editor_works)
 	type("turret run -- nano note");
 	await_line(".*GNU nano.*note.*");
 	type("first line");
+	await_line("first line");
 	shell_ok(TMUX "resize-window -x 60 -y 20");
 	await_success(TMUX "capture-pane -p | sed -n 20p | grep -q Exit");
 	press("Up End BSpace BSpace BSpace BSpace é C-s C-x");
@@ -264,4 +265,36 @@ TEST(output_is_processed_once)
 	shell_ok("seq 100000 | sed 's/$/\\r/' > expected");
 	shell_ok("python3 drive.py " RUN "seq 100000 | cmp - expected");
 	shell_ok("python3 drive.py " RUN "sh -c 'stty -echo; seq 100000' | cmp - expected");
+}
+
+#define REFUSAL "turret: refused unlisted.example.*"
+
+/* The program also lets go of the modes for a moment, as agents do between two drawings. */
+TEST(notices_wait_for_a_program_that_reads_keys)
+{
+	start_bash();
+	type(RUN_BASH);
+	await_prompt("box:");
+	type("sh -c 'stty -icanon; getent hosts unlisted.example; stty icanon; echo drawn; read x'");
+	await_line("drawn");
+	ck_assert_ptr_null(strstr(screen(), "refused"));
+	press("Enter");
+	await_prompt("box:");
+	type("cat");
+	await_line(REFUSAL);
+}
+
+TEST(notices_wait_for_the_end_of_the_alternate_screen)
+{
+	test_write_file("draw",
+			"printf '\\033[?25;1049hready\\n'; read x; getent hosts unlisted.example\n"
+			"echo drawn; read x; printf '\\033[?1049l'; read x");
+	start_bash();
+	type(RUN "sh draw");
+	await_line(" *ready");
+	press("Enter");
+	await_line("drawn");
+	ck_assert_ptr_null(strstr(screen(), "refused"));
+	press("Enter");
+	await_line(REFUSAL);
 }

@@ -25,9 +25,9 @@
 #define SWITCHING "HTTP/1.1 101 Switching\r\n"
 
 static struct secret_rule rule_list[] = {
-	{ "KEY", REAL, SHOWN, { .name = "api.test" }, "/v1", "GET,POST" },
-	{ "KEY", REAL, SHOWN, { .name = "api.test" }, "/any/", "" },
-	{ "OTHER", "other-real-value", "turretother", { .name = "other.test" }, "", "" },
+	{ "KEY", REAL, SHOWN, { .name = "api.test" }, "/v1", "GET,POST", { 0 } },
+	{ "KEY", REAL, SHOWN, { .name = "api.test" }, "/any/", "", { 0 } },
+	{ "OTHER", "other-real-value", "turretother", { .name = "other.test" }, "", "", { 0 } },
 };
 static const struct secret_rules rules = { rule_list, ARRAY_SIZE(rule_list), NULL };
 static const struct target server = { .name = "api.test", .port = 443 };

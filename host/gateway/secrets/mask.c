@@ -84,20 +84,30 @@ static void add_json_form(struct forms *forms, const struct secret_rule *rule, c
 	add_form(forms, text_string(&real), rule->placeholder);
 }
 
+static void add_value(struct forms *forms, const struct secret_rule *rule)
+{
+	add_form(forms, rule->value, rule->placeholder);
+	for (int offset = 0; offset < 3; offset++)
+		add_base64_forms(forms, rule, offset);
+	add_url_form(forms, rule, "-._~");
+	add_url_form(forms, rule, "-._~/");
+	add_json_form(forms, rule, "\"\\");
+	add_json_form(forms, rule, "\"\\/");
+}
+
 struct forms forms_make(const struct secret_rules *rules)
 {
 	struct forms forms = { 0 };
 
 	for (size_t i = 0; i < rules->count; i++) {
-		const struct secret_rule *rule = &rules->list[i];
+		struct secret_rule rule = rules->list[i];
 
-		add_form(&forms, rule->value, rule->placeholder);
-		for (int offset = 0; offset < 3; offset++)
-			add_base64_forms(&forms, rule, offset);
-		add_url_form(&forms, rule, "-._~");
-		add_url_form(&forms, rule, "-._~/");
-		add_json_form(&forms, rule, "\"\\");
-		add_json_form(&forms, rule, "\"\\/");
+		add_value(&forms, &rule);
+		for (size_t age = 0; age < FORMER_VALUES && rule.former[age] && *rule.former[age];
+		     age++) {
+			rule.value = rule.former[age];
+			add_value(&forms, &rule);
+		}
 	}
 	return forms;
 }
@@ -121,6 +131,7 @@ static const struct form *form_at(const struct mask *mask, size_t index)
 
 static void index_forms(struct mask *mask)
 {
+	mask->edition = mask->forms->edition;
 	memset(mask->first, 0, sizeof(mask->first));
 	memset(mask->second, 0, sizeof(mask->second));
 	for (size_t i = 0; i < form_count(mask); i++) {
@@ -226,6 +237,9 @@ void mask_feed(struct mask *mask, const char *bytes, size_t length, struct text 
 		length = joined.length;
 	}
 
+	if (mask->edition != mask->forms->edition)
+		index_forms(mask);
+
 	size_t done = scan(mask, bytes, length, true, out);
 
 	if (done < length)
@@ -238,8 +252,10 @@ void mask_flush(struct mask *mask, struct text *out)
 	text_free(&mask->held);
 }
 
-void mask_whole(const struct mask *mask, const char *bytes, size_t length, struct text *out)
+void mask_whole(struct mask *mask, const char *bytes, size_t length, struct text *out)
 {
+	if (mask->edition != mask->forms->edition)
+		index_forms(mask);
 	scan(mask, bytes, length, false, out);
 }
 

@@ -13,6 +13,7 @@ struct form {
 struct forms {
 	struct form *list;
 	size_t count;
+	unsigned edition; /* whoever replaces the list under a mask changes this */
 };
 
 /* Each value as it is, in base64 at any offset, and escaped as for a URL or for JSON. */
@@ -21,6 +22,7 @@ void forms_free(struct forms *forms);
 
 struct mask {
 	const struct forms *forms;
+	unsigned edition; /* of the forms that `first` and `second` stand for */
 	struct form extra;
 	uint8_t first[256], second[256]; /* two bytes may open a form if theirs share a bit */
 	struct text held;
@@ -34,5 +36,5 @@ void mask_feed(struct mask *mask, const char *bytes, size_t length, struct text 
 /* Ends the stream. Another may follow. */
 void mask_flush(struct mask *mask, struct text *out);
 /* Masks bytes that stand alone, and leaves the stream as it is. */
-void mask_whole(const struct mask *mask, const char *bytes, size_t length, struct text *out);
+void mask_whole(struct mask *mask, const char *bytes, size_t length, struct text *out);
 void mask_free(struct mask *mask);

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/gateway/secrets/path.h"
+#include "host/gateway/secrets/renewal.h"
 #include "host/gateway/secrets/source.h"
 #include "host/gateway/secrets/trust.h"
 
@@ -14,7 +15,8 @@
 /* A shorter value turns up in other text by chance. */
 #define DISTINCT_VALUE_MIN 8
 /* A name this long with a digit in it is more likely a key, as after "--secret $KEY@host". */
-#define KEY_LIKE_MIN 16
+#define KEY_LIKE_MIN	    16
+#define REFRESH_SECONDS_MAX (365 * 24 * 3600)
 
 static const char *const known_methods[] = {
 	"GET",	 "HEAD", "POST", "PUT",	   "PATCH",    "DELETE",    "OPTIONS", "COPY",
@@ -161,12 +163,48 @@ static void take_source(struct secret_options *options, const struct options *pa
 	*(is_file ? &secret->file : &secret->command) = equals + 1;
 }
 
+static void take_refresh(struct secret_options *options, const struct options *parser)
+{
+	const char *word = parser->value, *equals = strchr(word, '=');
+	char *end = NULL;
+	unsigned long seconds =
+		equals && isdigit((uint8_t)equals[1]) ? strtoul(equals + 1, &end, 10) : 0;
+	struct named_secret *secret = seconds && seconds <= REFRESH_SECONDS_MAX && !*end
+					      ? find_or_add(options, word, equals - word)
+					      : NULL;
+
+	if (!secret)
+		usage_error(parser->command,
+			    "--secret-refresh takes NAME=SECONDS, from 1 second to a year");
+	secret->refresh_seconds = seconds;
+}
+
+void secrets_set_helper(struct secret_options *options, const char *name, char **argv,
+			const char *file, unsigned seconds)
+{
+	struct named_secret *secret = find_or_add(options, name, strlen(name));
+
+	secret->helper = argv;
+	secret->file = file;
+	secret->refresh_seconds = seconds;
+}
+
 void secrets_take_option(struct secret_options *options, const struct options *parser, int key)
 {
 	if (key == KEY_SECRET)
 		take_rule(options, parser);
 	else if (key == KEY_SECRET_FILE || key == KEY_SECRET_COMMAND)
 		take_source(options, parser, key == KEY_SECRET_FILE);
+	else if (key == KEY_SECRET_REFRESH)
+		take_refresh(options, parser);
+}
+
+static bool can_be_read_again(const struct named_secret *secret)
+{
+	struct stat status;
+
+	return secret->command ||
+	       (secret->file && (stat(secret->file, &status) || S_ISREG(status.st_mode)));
 }
 
 static void check_names(const struct secret_options *options, const char *const *variables,
@@ -183,16 +221,24 @@ static void check_names(const struct secret_options *options, const char *const 
 	for (size_t i = 0; i < options->count; i++) {
 		const char *name = quoted_name(&options->secrets[i]);
 
+		if (options->secrets[i].refresh_seconds && !can_be_read_again(&options->secrets[i]))
+			die("--secret-refresh needs a --secret-command for %s, or a --secret-file "
+			    "that is no pipe",
+			    name);
 		if (!options->secrets[i].has_rule)
 			die("%s has a value but nowhere to go; add --secret %s@HOST", name, name);
 	}
 }
 
-static void load_value(struct named_secret *secret)
+static void load_value(struct named_secret *secret, struct network *network)
 {
 	const char *name = quoted_name(secret);
 
-	if (secret->file)
+	if (secret->refresh_seconds)
+		renewal_add(secret, network);
+	if (secret->helper)
+		secret->value = secret_from_helper(name, secret->helper, network);
+	else if (secret->file)
 		secret->value = secret_from_file(name, secret->file);
 	else if (secret->command)
 		secret->value = secret_from_command(name, secret->command);
@@ -214,7 +260,7 @@ void secrets_load(struct secret_options *options, struct network *network,
 {
 	check_names(options, variables, variable_count);
 	for (size_t i = 0; i < options->count; i++)
-		load_value(&options->secrets[i]);
+		load_value(&options->secrets[i], network);
 	for (size_t i = 0; i < options->rule_count; i++) {
 		struct secret_rule *rule = &options->rules[i];
 		struct named_secret *secret = find(options, rule->name, strlen(rule->name));

@@ -6,18 +6,21 @@
 #include "host/gateway/secrets/rules.h"
 #include "host/policy/environment.h"
 
-enum { KEY_SECRET = 0x300, KEY_SECRET_FILE, KEY_SECRET_COMMAND };
+enum { KEY_SECRET = 0x300, KEY_SECRET_FILE, KEY_SECRET_COMMAND, KEY_SECRET_REFRESH };
 
 /* clang-format off */
 #define OPTIONS_SECRETS \
 	{ KEY_SECRET, "secret", "RULE", "use a key without having it; may repeat" }, \
 	{ KEY_SECRET_FILE, "secret-file", "NAME=FILE", "take that secret's value from a file" }, \
-	{ KEY_SECRET_COMMAND, "secret-command", "NAME=COMMAND", "or from a shell command's output" }
+	{ KEY_SECRET_COMMAND, "secret-command", "NAME=COMMAND", "or from a shell command's output" }, \
+	{ KEY_SECRET_REFRESH, "secret-refresh", "NAME=SECONDS", "and take it again this often" }
 /* clang-format on */
 
 struct named_secret {
 	char *name;
 	const char *file, *command; /* with neither, the value is in Turret's environment */
+	char **helper;		    /* see secrets_set_helper() */
+	unsigned refresh_seconds;   /* 0 for never */
 	bool has_rule;
 	char *value, *placeholder;
 };
@@ -32,6 +35,11 @@ struct secret_options {
 
 /* Takes the option that `parser` has just returned, if it is one of those. */
 void secrets_take_option(struct secret_options *options, const struct options *parser, int key);
+
+/* Has the value come from a program of Turret's, every `seconds` unless --secret-refresh says
+ * otherwise. It reads network_encode()'s file, and gets the value from `file`. */
+void secrets_set_helper(struct secret_options *options, const char *name, char **argv,
+			const char *file, unsigned seconds);
 
 /* A run calls these in this order. Each dies if something is amiss. */
 

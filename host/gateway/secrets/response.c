@@ -18,12 +18,12 @@ static int refuse(struct http *http, const char *why)
 			   target_format(&http->server).text, why);
 }
 
-static void add_masked(const struct http *http, const char *string, struct text *out)
+static void add_masked(struct http *http, const char *string, struct text *out)
 {
 	mask_whole(&http->mask, string, strlen(string), out);
 }
 
-static void add_fields(const struct http *http, bool with_length, struct text *out)
+static void add_fields(struct http *http, bool with_length, struct text *out)
 {
 	for (struct field field = { 0 }; message_next_field(&http->response, &field);) {
 		if (field_is_one_of(&field, dropped_headers) ||
@@ -37,7 +37,7 @@ static void add_fields(const struct http *http, bool with_length, struct text *o
 }
 
 /* All but its last, empty line. */
-static void add_head(const struct http *http, bool with_length, struct text *out)
+static void add_head(struct http *http, bool with_length, struct text *out)
 {
 	unsigned status = http->response.parser.status_code;
 

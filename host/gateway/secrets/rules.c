@@ -66,6 +66,20 @@ static void put(struct network *network, const char *field)
 	text_add(&network->secrets, field, strlen(field) + 1);
 }
 
+static void put_rule(struct network *network, const struct secret_rule *rule,
+		     const char *placeholder)
+{
+	put(network, TAG_RULE);
+	put(network, rule->name);
+	put(network, rule->value);
+	for (size_t i = 0; i < FORMER_VALUES; i++)
+		put(network, rule->former[i] ?: "");
+	put(network, placeholder);
+	put(network, target_format(&rule->target).text);
+	put(network, rule->path && strcmp(rule->path, "/") != 0 ? rule->path : "");
+	put(network, rule->methods ?: "");
+}
+
 char *secret_add(struct network *network, const struct secret_rule *rule)
 {
 	const char *objection = secret_value_objection(rule->value);
@@ -78,14 +92,30 @@ char *secret_add(struct network *network, const struct secret_rule *rule)
 	char *placeholder = string_format("%sturret%016" PRIx64 "%014" PRIx64,
 					  public_prefix(rule->value), hash.low64, hash.high64 >> 8);
 
-	put(network, TAG_RULE);
-	put(network, rule->name);
-	put(network, rule->value);
-	put(network, placeholder);
-	put(network, target_format(&rule->target).text);
-	put(network, rule->path && strcmp(rule->path, "/") != 0 ? rule->path : "");
-	put(network, rule->methods ?: "");
+	put_rule(network, rule, placeholder);
 	return placeholder;
+}
+
+void secret_replace_value(struct network *network, const char *name, const char *value)
+{
+	struct secret_rules rules = secret_rules_read(network);
+	scoped_text struct text old = network->secrets;
+
+	network->secrets = (struct text){ 0 };
+	for (size_t i = 0; i < rules.count; i++) {
+		struct secret_rule *rule = &rules.list[i];
+
+		if (!strcmp(rule->name, name)) {
+			memmove(rule->former + 1, rule->former,
+				(FORMER_VALUES - 1) * sizeof(*rule->former));
+			rule->former[0] = rule->value;
+			rule->value = value;
+		}
+		put_rule(network, rule, rule->placeholder);
+	}
+	if (rules.authority)
+		secret_set_authority(network, rules.authority);
+	free(rules.list);
 }
 
 void secret_set_authority(struct network *network, const char *pem)
@@ -118,6 +148,8 @@ struct secret_rules secret_rules_read(const struct network *network)
 
 		rule->name = get(&at);
 		rule->value = get(&at);
+		for (size_t i = 0; i < FORMER_VALUES; i++)
+			rule->former[i] = get(&at);
 		rule->placeholder = get(&at);
 		if (!target_parse(get(&at), &rule->target))
 			die("the rule for %s names no host", string_visible(rule->name));

@@ -5,6 +5,7 @@
 #include "host/network/network.h"
 
 #define SECRET_VALUE_MAX (16 * KIB)
+#define FORMER_VALUES	 4
 #define HTTP_PORT	 80
 #define HTTPS_PORT	 443
 
@@ -13,9 +14,10 @@ struct secret_rule {
 	const char *name; /* for messages; rules with one name have one value */
 	const char *value;
 	const char *placeholder;
-	struct target target; /* a port of 0 is 443 */
-	const char *path;     /* empty for all */
-	const char *methods;  /* as "GET,HEAD"; empty for all */
+	struct target target;		   /* a port of 0 is 443 */
+	const char *path;		   /* empty for all */
+	const char *methods;		   /* as "GET,HEAD"; empty for all */
+	const char *former[FORMER_VALUES]; /* values, the latest first, or ""; still masked */
 };
 
 struct secret_rules {
@@ -37,6 +39,8 @@ bool secret_looks_like_key(const char *text);
  *	secret_add(network, &(struct secret_rule){ .name = "npm's token for HOST", .value = token,
  *						   .target = target, .path = "/npm/" }); */
 char *secret_add(struct network *network, const struct secret_rule *rule);
+/* The placeholder stays. */
+void secret_replace_value(struct network *network, const char *name, const char *value);
 void secret_set_authority(struct network *network, const char *pem);
 
 /* The strings point into `network`, until something is added to that. The caller frees `list`. */

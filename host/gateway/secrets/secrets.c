@@ -1,7 +1,5 @@
 #include "host/gateway/secrets/secrets.h"
 
-#include <openssl/pem.h>
-
 #include "base/alloc.h"
 #include "host/gateway/secrets/scope.h"
 #include "host/gateway/secrets/tls.h"
@@ -9,17 +7,6 @@
 static struct tls_setup setup;
 static struct identity authority;
 static struct identity *identities; /* one for each rule, made at its first use */
-
-static void trust_upstream_authorities(const struct text *pem)
-{
-	BIO *source = BIO_new_mem_buf(text_string(pem), (int)pem->length);
-
-	for (X509 *certificate; (certificate = PEM_read_bio_X509(source, NULL, NULL, NULL));) {
-		X509_STORE_add_cert(SSL_CTX_get_cert_store(setup.toward_server), certificate);
-		X509_free(certificate);
-	}
-	BIO_free(source);
-}
 
 void secrets_start(const struct network *network)
 {
@@ -30,8 +17,22 @@ void secrets_start(const struct network *network)
 	authority = identity_read(setup.rules.authority);
 	identities = alloc_zeroed(setup.rules.count * sizeof(*identities));
 	tls_prepare(&setup);
-	SSL_CTX_set_default_verify_paths(setup.toward_server);
-	trust_upstream_authorities(&network->upstream_ca);
+	tls_trust(setup.toward_server, &network->upstream_ca);
+}
+
+/* The rules are the same and in the same order, so the identities still fit them. */
+void secrets_renew(int network_fd)
+{
+	static struct network renewed;
+	unsigned edition = setup.forms.edition + 1;
+
+	free(setup.rules.list);
+	forms_free(&setup.forms);
+	network_free(&renewed);
+	network_decode(network_fd, &renewed);
+	setup.rules = secret_rules_read(&renewed);
+	setup.forms = forms_make(&setup.rules);
+	setup.forms.edition = edition;
 }
 
 /* Port 80 gets no secret, but the same site answers there, and may repeat one. */

@@ -8,5 +8,8 @@
  * without secrets. `network` lasts as long as the process. */
 void secrets_start(const struct network *network);
 
+/* Takes new values from a file of network_encode(). Open connections use them too. */
+void secrets_renew(int network_fd);
+
 /* NULL unless a secret's rule names `target`. The filter checks the TLS server name and Host. */
 struct filter *secrets_filter(const struct target *target);

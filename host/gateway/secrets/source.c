@@ -9,10 +9,8 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "host/gateway/secrets/rules.h"
 
-#define UTF8_MARK  "\xef\xbb\xbf"
-#define READ_LIMIT (2 * SECRET_VALUE_MAX)
+#define UTF8_MARK "\xef\xbb\xbf"
 
 /* Stops at the end, or once it has more than `limit`. Returns 0 or a negative errno. */
 static int read_some(int fd, size_t limit, struct text *content)
@@ -29,20 +27,25 @@ static int read_some(int fd, size_t limit, struct text *content)
 	return 0;
 }
 
-static char *tidy(const char *name, const char *origin, const char *bytes, size_t length)
+const char *secret_tidy(const char *bytes, size_t length, char **value)
 {
 	if (memchr(bytes, '\0', length))
-		die("%s: the value of %s has a NUL byte; if it is UTF-16, save it as UTF-8", origin,
-		    name);
+		return "has a NUL byte; if it is UTF-16, save it as UTF-8";
 	if (!strncmp(bytes, UTF8_MARK, strlen(UTF8_MARK)))
 		bytes += strlen(UTF8_MARK);
+	*value = string_copy(bytes);
 
-	char *value = string_copy(bytes), *end = strchr(value, '\0');
+	char *end = strchr(*value, '\0');
 
-	while (length <= READ_LIMIT && end > value && (end[-1] == '\n' || end[-1] == '\r'))
+	while (length <= SECRET_READ_MAX && end > *value && (end[-1] == '\n' || end[-1] == '\r'))
 		*--end = '\0';
+	return secret_value_objection(*value);
+}
 
-	const char *objection = secret_value_objection(value);
+static char *tidy(const char *name, const char *origin, const char *bytes, size_t length)
+{
+	char *value = NULL;
+	const char *objection = secret_tidy(bytes, length, &value);
 
 	if (objection)
 		die("%s: the value of %s %s", origin, name, objection);
@@ -67,7 +70,7 @@ char *secret_from_file(const char *name, const char *path)
 {
 	scoped_fd int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	scoped_text struct text content = { 0 };
-	int error = fd < 0 ? -errno : read_some(fd, READ_LIMIT, &content);
+	int error = fd < 0 ? -errno : read_some(fd, SECRET_READ_MAX, &content);
 
 	/* Without the path, which may be the value, typed there by mistake. */
 	if (error)
@@ -83,11 +86,11 @@ char *secret_from_command(const char *name, const char *command)
 {
 	char *const argv[] = { "/bin/sh", "-c", (char *)command, NULL };
 	scoped_text struct text output = { 0 };
-	int status = program_output(argv, environ, READ_LIMIT, &output);
+	int status = program_output(argv, environ, SECRET_READ_MAX, &output);
 
 	if (status < 0)
 		die("--secret-command: cannot run /bin/sh: %s", strerror(-status));
-	if (status && output.length <= READ_LIMIT)
+	if (status && output.length <= SECRET_READ_MAX)
 		die("--secret-command: the command for %s %s %d", name,
 		    WIFSIGNALED(status) ? "was killed by signal" : "ended with status",
 		    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
@@ -95,7 +98,8 @@ char *secret_from_command(const char *name, const char *command)
 }
 
 /* Returns an errno. */
-static int spawn_into(int output_fd, char *const argv[], char *const envp[], pid_t *pid)
+static int spawn_into(int input_fd, int output_fd, char *const argv[], char *const envp[],
+		      pid_t *pid)
 {
 	posix_spawn_file_actions_t actions;
 
@@ -103,15 +107,14 @@ static int spawn_into(int output_fd, char *const argv[], char *const envp[], pid
 
 	int error = posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
 
-	error = error
-			?: posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
-							    O_RDONLY, 0);
+	error = error ?: posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
 	error = error ?: posix_spawn(pid, argv[0], &actions, NULL, argv, envp);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
 }
 
-int program_output(char *const argv[], char *const envp[], size_t limit, struct text *output)
+static int run_for_output(int input_fd, char *const argv[], char *const envp[], size_t limit,
+			  struct text *output)
 {
 	int ends[2], status = 0;
 	pid_t pid = 0;
@@ -121,7 +124,7 @@ int program_output(char *const argv[], char *const envp[], size_t limit, struct 
 
 	/* While SIGCHLD is ignored, a child's status is lost. */
 	sighandler_t before = signal(SIGCHLD, SIG_DFL);
-	int error = -spawn_into(ends[1], argv, envp, &pid);
+	int error = -spawn_into(input_fd, ends[1], argv, envp, &pid);
 
 	close(ends[1]);
 	if (!error) {
@@ -133,4 +136,26 @@ int program_output(char *const argv[], char *const envp[], size_t limit, struct 
 	close(ends[0]);
 	signal(SIGCHLD, before);
 	return error ?: status;
+}
+
+int program_output(char *const argv[], char *const envp[], size_t limit, struct text *output)
+{
+	scoped_fd int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	return nothing < 0 ? -errno : run_for_output(nothing, argv, envp, limit, output);
+}
+
+char *secret_from_helper(const char *name, char *const argv[], const struct network *network)
+{
+	scoped_fd int input = network_encode(network);
+	scoped_text struct text output = { 0 };
+	int status =
+		input < 0 ? input : run_for_output(input, argv, environ, SECRET_READ_MAX, &output);
+
+	if (status > 0 && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TURRET)
+		exit(EXIT_TURRET); /* it has said why */
+	if (status)
+		die("cannot get %s: %s", name,
+		    status < 0 ? strerror(-status) : "its helper failed");
+	return tidy(name, "--subscription", text_string(&output), output.length);
 }

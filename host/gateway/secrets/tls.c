@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <openssl/x509v3.h>
+#include <openssl/pem.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -71,6 +72,18 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
 	SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
 	return context;
+}
+
+void tls_trust(SSL_CTX *context, const struct text *pem)
+{
+	BIO *source = BIO_new_mem_buf(text_string(pem), (int)pem->length);
+
+	SSL_CTX_set_default_verify_paths(context);
+	for (X509 *certificate; (certificate = PEM_read_bio_X509(source, NULL, NULL, NULL));) {
+		X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate);
+		X509_free(certificate);
+	}
+	BIO_free(source);
 }
 
 void tls_prepare(struct tls_setup *setup)

@@ -17,6 +17,9 @@ struct tls_setup {
 /* Makes the two contexts. They trust nobody yet. Dies on failure. */
 void tls_prepare(struct tls_setup *setup);
 
+/* Has it trust the system's authorities, and those in `pem`. */
+void tls_trust(SSL_CTX *context, const struct text *pem);
+
 /* `identity` is what the box is shown for `server`. It and `setup` must outlast the filter. */
 struct filter *tls_filter(const struct tls_setup *setup, const struct identity *identity,
 			  const struct target *server);

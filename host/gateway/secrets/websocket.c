@@ -36,7 +36,7 @@ static void send_data(struct websocket *socket, bool final, struct text *out)
 	socket->opcode = OPCODE_CONTINUATION;
 }
 
-static void send_control(struct websocket *socket, const struct mask *mask, struct text *out)
+static void send_control(struct websocket *socket, struct mask *mask, struct text *out)
 {
 	struct text payload = { 0 };
 
