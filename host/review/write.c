@@ -348,7 +348,7 @@ int write_changes_making_room(struct changes *changes, struct change **failed)
 		size_t before = change_count(changes->root, false);
 		int error = write_both_passes(&writer);
 
-		for (struct change *at = changes->root; at; at = change_next(at, true))
+		for (struct change *at = changes->root; (at = change_next(at, true));)
 			at->left_out = false;
 		*failed = writer.failed;
 		if (error || !writer.no_room || change_count(changes->root, false) >= before)
