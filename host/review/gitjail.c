@@ -22,6 +22,9 @@ static const int calls[] = {
 	/* Memory, and what libc and libgit2 ask */
 	SYS_mmap, SYS_munmap, SYS_mremap, SYS_madvise, SYS_brk, SYS_futex, SYS_getrandom,
 	SYS_clock_gettime, SYS_sysinfo, SYS_exit_group,
+#ifdef TURRET_SANITIZED
+	SYS_sigaltstack,
+#endif
 };
 /* clang-format on */
 
