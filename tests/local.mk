@@ -169,3 +169,8 @@ test_syscalls_SOURCES += tests/syscalls/kernel.h
 test_syscalls_SOURCES += tests/syscalls/reopen.c tests/syscalls/set_id.c
 test_unit_SOURCES += tests/unit/scrub.c
 test_e2e_SOURCES += tests/e2e/agents.c
+
+DEBUGGERS_FILES = tests/conformance/debuggers/cases tests/conformance/debuggers/subject.c
+DEBUGGERS_OBJECT = tests/e2e/debuggers.$(OBJEXT)
+$(DEBUGGERS_OBJECT): $(DEBUGGERS_FILES)
+test_e2e_SOURCES += tests/e2e/debuggers.c
