@@ -1,5 +1,5 @@
 /* Host syscalls: epoll_create1 and timerfd_create at start; then epoll_ctl, epoll_wait,
- * timerfd_settime, poll and futex. */
+ * timerfd_settime and futex. */
 #include "base/loop.h"
 
 #include <errno.h>
@@ -28,6 +28,7 @@ static nanos armed_for = NEVER;
 static struct host_watch timer_watch = { .fd = -1 };
 
 static int epoll_fd = -1;
+static int probe_fd = -1;	    /* holds only the descriptor that host_poll() asks about */
 static struct host_watch **watches; /* by descriptor, so that a stale event finds nothing */
 static size_t watch_capacity;
 
@@ -200,19 +201,29 @@ void host_watch_stop(struct host_watch *watch)
 	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, watch->fd, NULL);
 }
 
-uint32_t host_poll(int fd, uint32_t events)
+/* Through epoll, which the sentry needs anyway, so that its list has no poll. */
+uint32_t host_poll(int fd, uint32_t events, int milliseconds)
 {
-	struct pollfd probe = { .fd = fd, .events = (short)events };
+	struct epoll_event event = { .events = events };
 
-	return poll(&probe, 1, 0) > 0 ? (uint16_t)probe.revents : 0;
+	/* What cannot be watched, such as a regular file, is always ready. */
+	if (epoll_ctl(probe_fd, EPOLL_CTL_ADD, fd, &event))
+		return events;
+
+	int count = epoll_wait(probe_fd, &event, 1, milliseconds);
+
+	epoll_ctl(probe_fd, EPOLL_CTL_DEL, fd, NULL);
+	return count > 0 ? event.events : 0;
 }
 
 void loop_init(void)
 {
 	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	probe_fd = epoll_create1(EPOLL_CLOEXEC);
 	timer_watch.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	timer_watch.ready = fire_timers;
-	if (epoll_fd < 0 || timer_watch.fd < 0 || host_watch_start(&timer_watch, EPOLLIN))
+	if (epoll_fd < 0 || probe_fd < 0 || timer_watch.fd < 0 ||
+	    host_watch_start(&timer_watch, EPOLLIN))
 		die("cannot start the event loop: %s", strerror(errno));
 }
 

@@ -56,8 +56,9 @@ struct host_watch {
 int host_watch_start(struct host_watch *watch, uint32_t events);
 /* After this the watch may be freed. */
 void host_watch_stop(struct host_watch *watch);
-/* Which of `events` hold for a host descriptor now, with POLLHUP and POLLERR. */
-uint32_t host_poll(int fd, uint32_t events);
+/* Which of `events` hold for a host descriptor, with POLLHUP and POLLERR. It waits for one as
+ * poll(2) does, and keeps the kernel lock meanwhile. */
+uint32_t host_poll(int fd, uint32_t events, int milliseconds);
 
 /* Makes the loop's descriptors; before the jail closes, and before any timer or watch. */
 void loop_init(void);

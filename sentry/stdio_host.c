@@ -112,7 +112,7 @@ static uint32_t host_pipe_poll(struct file *file, struct poll_table *table)
 	if (!stream->watched)
 		stream->watched = !host_watch_start(&stream->watch, events);
 	poll_wait(table, &stream->waiters);
-	return host_poll(stream->watch.fd, events) | (stream->unread.length ? events : 0);
+	return host_poll(stream->watch.fd, events, 0) | (stream->unread.length ? events : 0);
 }
 
 static long host_pipe_ioctl(struct task *t, struct file *file, unsigned request, uint64_t arg)

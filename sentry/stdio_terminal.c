@@ -1,6 +1,6 @@
 /* sentry/stdio_terminal.c - the master of the box's first terminal: two pipes to the relay.
  * Neither side is read unless the other has room. When the relay closes either, the terminal
- * hangs up. Host syscalls: read, write, close, poll. */
+ * hangs up. Host syscalls: read, write, close. */
 #include <limits.h>
 #include <string.h>
 
@@ -149,8 +149,6 @@ struct tty *bridge_terminal(void)
 
 void bridge_finish(void)
 {
-	struct pollfd room = { .fd = bridge.output.fd, .events = POLLOUT };
-
 	while (bridge.tty && pump_output(bridge.tty) && tty_output_length(bridge.tty))
-		poll(&room, 1, -1);
+		host_poll(bridge.output.fd, POLLOUT, -1);
 }

@@ -144,8 +144,7 @@ static const struct rule sentry_rules[] = {
 	ANY(exit_group, "its end"),
 
 	ANY(epoll_ctl, "the event loop"),
-	ANY(epoll_wait, "the event loop"),
-	ANY(poll, "whether a stream is ready"),
+	ANY(epoll_wait, "the event loop, and whether a stream is ready"),
 	ANY(timerfd_settime, "the one host timer behind all of the guests'"),
 	ANY(sendmsg, "messages and descriptors to the host side"),
 	ANY(recvmsg, "messages and descriptors from the host side"),
@@ -156,7 +155,7 @@ static const struct rule sentry_rules[] = {
 	ANY(process_vm_writev, "writes a guest's memory"),
 	IF(tgkill, "fetches a thread out of guest code", INT_IS(2, KICK_SIGNAL)),
 	IF(tgkill, "whether a guest's thread exists", INT_IS(2, 0)),
-	IF(kill, "ends a guest's process", BITS(0, 1UL << 31, 0, " is not negative"),
+	IF(kill, "ends a guest, or its own group", BITS(0, 1UL << 31, 0, " is not negative"),
 	   INT_IS(1, SIGKILL)),
 	ANY(waitid, "reaps guests"),
 

@@ -8,7 +8,7 @@
  * This needs nothing newer than Linux 5.9. Before 6.11, RECV does not return when the last guest
  * has gone, so only a thread that nobody waits for may block in it.
  *
- * Host syscalls: ioctl (RECV, SEND, ADDFD, SET_FLAGS), poll. */
+ * Host syscalls: ioctl (RECV, SEND, ADDFD, SET_FLAGS). */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -148,9 +148,7 @@ static void start(int stub_socket, int listener_fd)
 	/* Linux 6.6 and later then run each side on the processor that the other leaves. */
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 	while (!lender_waiting) {
-		struct pollfd wait = { .fd = listener, .events = POLLIN };
-
-		if (poll(&wait, 1, CHILD_CHECK_MILLISECONDS) > 0 && wait.revents & POLLIN)
+		if (host_poll(listener, POLLIN, CHILD_CHECK_MILLISECONDS) & POLLIN)
 			receive_one();
 		else
 			check_start();
