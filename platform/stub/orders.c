@@ -43,7 +43,15 @@ static long map_text(const uint64_t *arg)
 static long write_guest(struct thread *thread, const uint64_t *arg)
 {
 	note_bytes_read(thread, arg[1]);
-	return guarded_copy((void *)arg[0], thread->slot->data + arg[2], arg[1]);
+
+	long error = guarded_copy((void *)arg[0], thread->slot->data + arg[2], arg[1]);
+
+	/* Another thread has taken a call's buffer away since the window was tried. */
+	if (error && arg[2] < SLOT_WINDOW_BYTES && thread->slot->reply.flags == REPLY_RESULT) {
+		thread->regs.rax = error;
+		return 0;
+	}
+	return error;
 }
 
 static long run_order(struct thread *thread, const struct order *order)

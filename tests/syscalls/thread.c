@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -245,4 +246,29 @@ TEST(the_main_thread_finds_its_stack)
 	ck_assert_int_eq(pthread_getattr_np(pthread_self(), &attributes), 0);
 	pthread_attr_getstack(&attributes, &base, &size);
 	ck_assert((char *)&size > (char *)base && (char *)&size < (char *)base + size);
+}
+
+static char *vanishing_page;
+
+static void *read_into_the_page(void *unused)
+{
+	return (void *)(long)(read(ends[0], vanishing_page, 1) < 0 ? errno : 0);
+}
+
+TEST(a_buffer_that_goes_during_a_call_gives_efault)
+{
+	void *error;
+
+	vanishing_page = ck_assert_ok(
+		mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	ck_assert_ok(pipe(ends));
+
+	pthread_t reader = start(read_into_the_page);
+
+	/* The result is the same if the reader has yet to start. */
+	usleep(20 * 1000);
+	ck_assert_ok(mprotect(vanishing_page, 1, PROT_NONE));
+	ck_assert_ok(write(ends[1], "x", 1));
+	ck_assert_int_eq(pthread_join(reader, &error), 0);
+	ck_assert_int_eq((long)error, EFAULT);
 }
