@@ -18,6 +18,7 @@
 static const struct boot *boot;
 static struct host_watch channel;
 static struct net_stack *net;
+static bool leads_group;
 
 #ifdef TURRET_SANITIZED
 /* The leak check needs ptrace, which the jail denies. */
@@ -66,6 +67,9 @@ static no_return void shut_down(struct message last)
 	if (error)
 		die("cannot save the box's last changes: %s", strerror(-error));
 	host_send(last, -1);
+	/* The host side may be gone, and a guest may have hidden a child from platform_stop(). */
+	if (leads_group)
+		kill(0, SIGKILL);
 	_exit(0);
 }
 
@@ -118,6 +122,7 @@ static void prepare_process(void)
 	const struct rlimit no_core = { 0, 0 };
 	struct rlimit files;
 
+	leads_group = getpgrp() == getpid();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	/* All allocation happens under one lock anyway. */
@@ -137,7 +142,7 @@ static void grow_descriptor_table(void)
 	scoped_fd int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, DESCRIPTORS_EXPECTED - 1);
 }
 
-/* The stub starts up on another processor while the filesystems are made. */
+/* The stub starts up on another processor while a throwaway's filesystems are made. */
 static struct fs_context *start_platform(void)
 {
 	static const struct platform_client client = {
@@ -157,10 +162,18 @@ static struct fs_context *start_platform(void)
 	grow_descriptor_table();
 	jail_confine_calls();
 
+	/* An earlier sentry has written a kept store, and could use it to take this one over. By
+	 * then there must be no child that still lacks its filter. */
+	if (!boot->throwaway)
+		platform_start();
+	kernel_lock();
+
 	struct fs_context *fs = mounts_build(boot);
 
 	audit_start(boot);
-	platform_start();
+	kernel_unlock();
+	if (boot->throwaway)
+		platform_start();
 	return fs;
 }
 
