@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/close_range.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -55,9 +56,25 @@ void close_all_on_exec(void)
 	closedir(folder);
 }
 
-int landlock_begin(uint64_t tcp_rights)
+int landlock_version(void)
 {
 	long version = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
+
+	return version < 0 ? -errno : (int)version;
+}
+
+void landlock_check(bool required)
+{
+	if (landlock_version() > 0)
+		return;
+	if (required)
+		die("the jail is required, and Landlock is not available; see 'turret doctor'");
+	fputs("turret: without Landlock the second wall is weaker; see 'turret doctor'\n", stderr);
+}
+
+int landlock_begin(uint64_t tcp_rights)
+{
+	int version = landlock_version();
 
 	if (version < 1)
 		return -1;

@@ -20,6 +20,12 @@ void privileges_drop(void);
 /* Marks every descriptor above 2. Before Linux 5.11 that takes /proc, so do it ahead of Landlock. */
 void close_all_on_exec(void);
 
+/* The version of Landlock's interface, or a negative errno where it cannot be used. */
+int landlock_version(void);
+/* Where it cannot: says so in one line, and dies if it is `required`. A command does this once,
+ * and its jails then go up without Landlock and without a word. */
+void landlock_check(bool required);
+
 /* A ruleset that denies all that this kernel can, but for `tcp_rights`; -1 without Landlock. */
 int landlock_begin(uint64_t tcp_rights);
 /* Grants `rights` at and under `fd`. Does nothing for -1. */

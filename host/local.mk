@@ -135,3 +135,13 @@ libhost_a_SOURCES += host/agents/agents.c host/agents/agents.h host/agents/priva
 libhost_a_SOURCES += host/agents/claude.c host/agents/codex.c host/agents/gemini.c
 libhost_a_SOURCES += host/agents/furnish.c host/agents/scrub.c host/agents/scrub.h
 libhost_a_SOURCES += host/terminal/notices.c host/terminal/notices.h
+pkglibexec_PROGRAMS += turret-doctor
+turret_doctor_SOURCES = host/doctor/main.c host/doctor/doctor.h
+turret_doctor_SOURCES += host/doctor/features.c host/doctor/surface.c host/doctor/trial.c
+turret_doctor_SOURCES += host/doctor/filter.c host/doctor/filter.h
+turret_doctor_CFLAGS = $(CHECKED_CFLAGS) -DTURRET_BIN_DIR='"$(bindir)"'
+turret_doctor_LDADD = $(HOST_LIBS) $(SECCOMP_LIBS)
+BUILT_SOURCES += host/doctor/described.h
+CLEANFILES += host/doctor/described.h
+host/doctor/described.h: make-filters$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./make-filters --described > $@.new && mv $@.new $@

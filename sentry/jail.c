@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -18,11 +17,9 @@ static void restrict_paths(const struct boot *boot)
 {
 	int ruleset = landlock_begin(0);
 
-	if (ruleset < 0) {
-		fputs("turret: this kernel has no Landlock, so the wall around the sentry is weaker\n",
-		      stderr);
+	/* The host side has told the user; see landlock_check(). */
+	if (ruleset < 0)
 		return;
-	}
 	for (size_t i = 0; i < boot->view_count; i++) {
 		if (boot->view[i].kind == VIEW_GRAFT)
 			landlock_allow(ruleset, boot->view[i].fd, RIGHT_READ_FILE | RIGHT_READ_DIR);

@@ -174,3 +174,24 @@ DEBUGGERS_FILES = tests/conformance/debuggers/cases tests/conformance/debuggers/
 DEBUGGERS_OBJECT = tests/e2e/debuggers.$(OBJEXT)
 $(DEBUGGERS_OBJECT): $(DEBUGGERS_FILES)
 test_e2e_SOURCES += tests/e2e/debuggers.c
+# A guest and a sentry that misbehave.
+check_PROGRAMS += test-hostile test-fallen-sentry
+test_hostile_CFLAGS = $(AM_CFLAGS) -pthread
+test_hostile_SOURCES = tests/walls/hostile.c tests/walls/hostile.h tests/walls/witness.h
+test_hostile_SOURCES += tests/walls/scribble.c tests/walls/sweep.c
+test_fallen_sentry_SOURCES = tests/walls/fallen_sentry.c
+test_fallen_sentry_CFLAGS = $(turret_sentry_CFLAGS)
+test_fallen_sentry_LDFLAGS = $(turret_sentry_LDFLAGS)
+test_fallen_sentry_LDADD = $(turret_sentry_LDADD)
+EXTRA_test_e2e_DEPENDENCIES += test-hostile$(EXEEXT) test-fallen-sentry$(EXEEXT)
+test_e2e_LDADD += $(JANSSON_LIBS)
+test_e2e_SOURCES += tests/e2e/walls.h tests/e2e/walls_fixture.c
+test_e2e_SOURCES += tests/e2e/doctor.c tests/e2e/surface.c
+test_e2e_SOURCES += tests/e2e/fallen_sentry.c tests/e2e/scribbling.c
+
+# container.c has these assembled in.
+CONTAINER_FILES = tests/e2e/container/job.sh tests/e2e/container/run.sh
+CONTAINER_OBJECT = tests/e2e/container.$(OBJEXT)
+$(CONTAINER_OBJECT): $(CONTAINER_FILES)
+EXTRA_DIST += $(CONTAINER_FILES)
+test_e2e_SOURCES += tests/e2e/container.c

@@ -21,6 +21,7 @@ static const struct command {
 	{ "log", NULL, "turret-record", "show what a box's commands did" },
 	{ "report", NULL, "turret-record", "write that and the diff as an HTML page" },
 	{ "policy", command_policy, NULL, "print what a run here would see and reach" },
+	{ "doctor", NULL, "turret-doctor", "say what this host offers, and which walls are up" },
 	{ "ls", command_ls, NULL, "list the boxes" },
 	{ "rm", command_rm, NULL, "remove a box" },
 };

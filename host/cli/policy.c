@@ -245,6 +245,18 @@ static void print_limits(const struct policy *policy)
 	}
 }
 
+static void print_jail(const struct policy *policy)
+{
+	const char *origin = BUILT_IN;
+
+	for_each_directive(at, policy) {
+		if (at->key == KEY_REQUIRE_JAIL || at->key == KEY_JAIL_OPTIONAL)
+			origin = origin_of(at);
+	}
+	puts("\nJail");
+	print_row("Landlock", policy->require_jail ? "required" : "where the host has it", origin);
+}
+
 int command_policy(char **words)
 {
 	/* Static, as the process ends with all of it in use. */
@@ -273,6 +285,7 @@ int command_policy(char **words)
 		print_workspace(&policy, &boot);
 	print_environment(&policy, &boot);
 	print_limits(&policy);
+	print_jail(&policy);
 	print_network(&policy, listed);
 	return 0;
 }

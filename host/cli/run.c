@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/landlock.h"
 #include "host/agents/agents.h"
 #include "host/box/folders.h"
 #include "host/box/rules.h"
@@ -196,6 +197,7 @@ int command_run(char **words)
 		policy_take(&request.policy, &command, &request.policy.directives.items[i]);
 	if (request.record)
 		policy_protect(&request.policy, request.record, true);
+	landlock_check(request.policy.require_jail);
 	network_read_proxies(&request.policy.network);
 	policy_apply(&request.policy, &request.boot);
 	broker_prepare(&request.policy.network, &request.boot);

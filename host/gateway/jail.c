@@ -88,7 +88,7 @@ static void restrict_paths(void)
 {
 	int ruleset = landlock_begin(RIGHT_TCP_CONNECT);
 
-	/* The sentry has told the user. */
+	/* The host side has told the user; see landlock_check(). */
 	if (ruleset < 0)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(readable); i++)

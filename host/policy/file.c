@@ -258,6 +258,14 @@ static void read_profiles(struct reader *reader, struct node profiles)
 	reader->profile = NULL;
 }
 
+/* What a flag's false stands for. */
+static int opposite(int option)
+{
+	if (option == KEY_SUBSCRIPTION)
+		return KEY_NO_SUBSCRIPTION;
+	return option == KEY_REQUIRE_JAIL ? KEY_JAIL_OPTIONAL : KEY_ALLOW_LISTED;
+}
+
 static void read_member(struct reader *reader, struct node node, const struct policy_key *key)
 {
 	if (reader->profile && is_top_only(key))
@@ -285,12 +293,8 @@ static void read_member(struct reader *reader, struct node node, const struct po
 		break;
 	case TYPE_FLAG:
 		expect(reader, node, key->name, json_is_boolean(node.value), "true or false");
-		if (json_is_true(node.value))
-			add(reader, node, key->option, NULL);
-		else if (key->option == KEY_SUBSCRIPTION)
-			add(reader, node, KEY_NO_SUBSCRIPTION, NULL);
-		else
-			add(reader, node, KEY_ALLOW_LISTED, NULL);
+		add(reader, node, json_is_true(node.value) ? key->option : opposite(key->option),
+		    NULL);
 		break;
 	case TYPE_UNUSED:
 		notice("%s:%u: %s has no meaning here: %s", reader->name, line_of(reader, node),

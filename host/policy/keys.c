@@ -22,6 +22,7 @@ const struct policy_key policy_keys[] = {
 	{ "profiles", TYPE_PROFILES, 0, NULL },
 	{ "environment", TYPE_STRINGS, KEY_ENV, NULL },
 	{ "user", TYPE_NUMBER, KEY_USER, NULL },
+	{ "requireJail", TYPE_FLAG, KEY_REQUIRE_JAIL, NULL },
 	{ "filesystem", TYPE_SECTION, 0, NULL },
 	{ "filesystem.readOnly", TYPE_PATHS, KEY_RO, NULL },
 	{ "filesystem.hide", TYPE_PATHS, KEY_HIDE, NULL },

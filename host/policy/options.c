@@ -99,6 +99,21 @@ void policy_read_files(struct policy *policy)
 	agents_add_directives(policy);
 }
 
+bool policy_file_requires_jail(void)
+{
+	/* Static, as what a file holds lasts as long as the process. */
+	static struct policy policy;
+
+	policy_read_files(&policy);
+	for (size_t i = policy.directives.count; i-- > 0;) {
+		int key = policy.directives.items[i].key;
+
+		if (key == KEY_REQUIRE_JAIL || key == KEY_JAIL_OPTIONAL)
+			return key == KEY_REQUIRE_JAIL;
+	}
+	return false;
+}
+
 /* Values */
 
 static uid_t parse_uid(const struct command_spec *command, const char *value)
@@ -186,6 +201,10 @@ void policy_take(struct policy *policy, const struct command_spec *command,
 	case KEY_USER:
 		policy->other_user = true;
 		policy->uid = parse_uid(command, value);
+		break;
+	case KEY_REQUIRE_JAIL:
+	case KEY_JAIL_OPTIONAL:
+		policy->require_jail = key == KEY_REQUIRE_JAIL;
 		break;
 	case KEY_ALLOW_LISTED:
 		policy->network.allow_all = false;

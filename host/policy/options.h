@@ -14,9 +14,11 @@ enum {
 	KEY_POLICY,
 	KEY_PROFILE,
 	KEY_SUBSCRIPTION,
+	KEY_REQUIRE_JAIL,
 	/* Only in files. */
 	KEY_ALLOW_LISTED, /* undoes KEY_ALLOW_ALL */
 	KEY_NO_SUBSCRIPTION,
+	KEY_JAIL_OPTIONAL,
 	KEY_DENY_WRITE, /* KEY_RO, for what exists in the workspace */
 };
 
@@ -30,6 +32,7 @@ enum {
 	{ KEY_SHOW, "show", "PATH", "let in one that is hidden or masked; may repeat" }, \
 	{ KEY_ENV, "env", "NAME[=VALUE]", "set a variable, or pass on your own; may repeat" }, \
 	{ KEY_USER, "user", "UID", "be this user inside the box; 0 is root there only" }, \
+	{ KEY_REQUIRE_JAIL, "require-jail", NULL, "refuse to run where Landlock is missing" }, \
 	OPTIONS_NETWORK, \
 	OPTIONS_SECRETS, \
 	OPTIONS_LIMITS
@@ -42,6 +45,8 @@ void directives_add(struct directives *list, int key, const char *value, const c
 void policy_read_files(struct policy *policy);
 /* For a file that an option names: `apply` will hold it, and no box sees it if it is `secret`. */
 void policy_protect(struct policy *policy, const char *file, bool secret);
+/* Whether the user's own policy file asks for the jail, outside any profile. */
+bool policy_file_requires_jail(void);
 /* Fills in `policy` from one of its directives. Dies, naming its origin, on a bad value. */
 void policy_take(struct policy *policy, const struct command_spec *command,
 		 struct directive *directive);

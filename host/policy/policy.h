@@ -37,6 +37,7 @@ struct policy {
 	struct worktree worktree; /* found by policy_apply() */
 	bool other_user;	  /* --user */
 	uid_t uid;
+	bool require_jail;
 	struct network network;
 	struct secret_options secrets;
 	struct limits limits;

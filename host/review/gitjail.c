@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/landlock.h"
+#include "host/policy/options.h"
 
 #define MAX_SECONDS 300
 #define MAX_MEMORY  (4 * GIB)
@@ -45,6 +46,15 @@ static void keep_only(int answer_fd)
 		_exit(EXIT_TURRET);
 	close(STDIN_FILENO);
 	closefrom(STDERR_FILENO);
+}
+
+bool gitjail_checked;
+
+void gitjail_check(void)
+{
+	if (!gitjail_checked && landlock_version() < 1)
+		landlock_check(policy_file_requires_jail());
+	gitjail_checked = true;
 }
 
 void gitjail_enter(int scratch_fd, int objects_fd, int answer_fd)

@@ -225,6 +225,7 @@ void gitreader_run(struct changes *changes, struct change *git, const struct git
 	scoped_free char *scratch = NULL;
 	struct finding finding = { 0 };
 
+	gitjail_check();
 	session.scratch_fd = scratch_make(&scratch);
 	session.job.scratch = scratch;
 	progress_begin("checking git's objects", 0);

@@ -9,6 +9,7 @@
 #include "host/cli/report.h"
 #include "host/review/commands.h"
 #include "host/review/for_run.h"
+#include "host/review/gitjail.h"
 #include "host/review/progress.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
@@ -122,6 +123,8 @@ int main(int argc, char **argv)
 	};
 
 	signal(SIGXFSZ, SIG_IGN);
+	gitjail_checked =
+		argc > 1 && (!strcmp(argv[1], FOR_RUN_APPLY) || !strcmp(argv[1], FOR_RUN_FOLLOW));
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(argv[1], commands[i].name))
 			return commands[i].run(argv + 2);

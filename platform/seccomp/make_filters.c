@@ -86,6 +86,11 @@ static void print_rules(const struct filter *filter)
 static void print_descriptions(void)
 {
 	static const char *const platforms[] = { "seccomp", "ptrace" };
+	static const char *const sides[] = {
+		[WALL_GUEST] = "SIDE_GUEST",
+		[WALL_SENTRY] = "SIDE_SENTRY",
+		[WALL_LENDER] = "SIDE_LENDER",
+	};
 
 	for (size_t i = 0; i < filter_count; i++)
 		print_rules(&filters[i]);
@@ -94,9 +99,8 @@ static void print_descriptions(void)
 		for (size_t bit = 0; bit < ARRAY_SIZE(platforms); bit++) {
 			if (filter->platforms & (1U << bit))
 				printf("\t{ \"%s\", %s, %s, ARRAY_SIZE(%s), %s_rules },\n",
-				       platforms[bit],
-				       filter->wall == WALL_GUEST ? "SIDE_GUEST" : "SIDE_SENTRY",
-				       filter->name, filter->name, filter->name);
+				       platforms[bit], sides[filter->wall], filter->name,
+				       filter->name, filter->name);
 		}
 	}
 	printf("};\n");

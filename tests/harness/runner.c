@@ -115,7 +115,12 @@ static int add_selected(SRunner *runner)
 
 		if (!selects("CK_RUN_SUITE", name) || !selects("CK_RUN_CASE", test->check.name))
 			continue;
-		if (!test->runs) {
+
+		const char *obstacle = test->obstacle ? test->obstacle() : NULL;
+
+		if (obstacle)
+			printf("%s.%s is skipped: %s\n", name, test->check.name, obstacle);
+		if (!test->runs || obstacle) {
 			skipped++;
 			continue;
 		}

@@ -22,17 +22,19 @@ struct test {
 	TTest check;
 	int seconds;
 	bool runs;
+	const char *(*obstacle)(void);
 	struct test *next;
 };
 
 void test_register(struct test *test);
 
-#define TEST_DEFINE(id, name, limit, condition)                                          \
+#define TEST_DEFINE(id, name, limit, condition, ...)                                     \
 	static void id(int iteration);                                                   \
 	__attribute__((constructor)) static void id##_register(void)                     \
 	{                                                                                \
 		static struct test test = { .check = { name, id, __FILE__, __LINE__ } }; \
 		test.seconds = (limit);                                                  \
+		__VA_OPT__(test.obstacle = __VA_ARGS__;)                                 \
 		test.runs = (condition);                                                 \
 		test_register(&test);                                                    \
 	}                                                                                \
@@ -44,6 +46,10 @@ void test_register(struct test *test);
 /* A test that counts as skipped unless the condition, such as `geteuid() == 0`, holds. */
 #define TEST_IF(name, condition) \
 	TEST_DEFINE(test_case_##name, #name, TEST_DEFAULT_SECONDS, condition)
+/* A test that is skipped, with the reason shown, if the function gives one rather than NULL. That
+ * is called only if the test is selected, and outside any test, so it can assert nothing. */
+#define TEST_UNLESS(name, obstacle) \
+	TEST_DEFINE(test_case_##name, #name, 2 * TEST_DEFAULT_SECONDS, true, obstacle)
 
 /* The call must not return a negative number. Gives what it returned. */
 #define ck_assert_ok(call)                                                             \
