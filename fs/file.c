@@ -12,6 +12,8 @@
 #include "fs/lock.h"
 #include "fs/notify.h"
 #include "fs/sigio.h"
+#include "fs/lease.h"
+#include "fs/dnotify.h"
 
 /* Linux's fs.file-max. */
 #define OPEN_FILES_MAX bounded(1 << 20, 512)
@@ -133,10 +135,13 @@ void file_put(struct file *file)
 	if (file->opened)
 		notify_file(file, file_writable(file) ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
 	epoll_file_released(file);
+	lease_file_released(file);
+	dnotify_file_released(file);
 	sigio_file_released(file);
 	locks_file_released(file);
 	if (file->ops->release)
 		file->ops->release(file);
+	file->inode->openers -= file->opened;
 	file->inode->writers -= file->is_writer;
 	path_put(&file->path);
 	free(file);

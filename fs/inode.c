@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "fs/vfs.h"
+#include "fs/xattr.h"
 
 void inode_init(struct inode *inode, struct filesystem *fs, const struct inode_ops *ops)
 {
@@ -26,6 +27,8 @@ void inode_put(struct inode *inode)
 {
 	if (!inode || --inode->refs)
 		return;
+	if (inode->xattrs)
+		memory_xattrs_free(inode);
 	if (inode->ops->release)
 		inode->ops->release(inode);
 	else

@@ -17,6 +17,7 @@ struct dentry;
 struct file;
 struct inode;
 struct path;
+struct xattrs;
 
 struct attr {
 	uint64_t ino;
@@ -70,6 +71,10 @@ struct inode_ops {
 	int (*set_attr)(struct task *t, struct inode *inode, unsigned fields,
 			const struct attr *to);
 
+	/* Both or neither. The first lends; the second keeps a copy, and sets ctime. */
+	const struct xattrs *(*xattrs)(struct inode *inode);
+	int (*set_xattrs)(struct inode *inode, const struct xattrs *xattrs);
+
 	/* With a NULL `name`, makes a file without one, for O_TMPFILE. */
 	int (*create)(struct task *t, struct inode *dir, const char *name,
 		      const struct new_node *node, struct inode **made);
@@ -116,17 +121,20 @@ struct inode {
 	struct filesystem *fs;
 	unsigned refs;
 	struct attr attr;
-	bool read_only;	   /* the VFS refuses changes to it, and in it, with EROFS */
-	bool linkable;	   /* the VFS's own: made by O_TMPFILE, and may still get a name */
-	unsigned running;  /* see program_path_get() */
-	pid_t last_writer; /* see audit_changed() */
-	unsigned writers;  /* of a regular file: those that opened it by name, to write */
+	bool read_only;	       /* the VFS refuses changes to it, and in it, with EROFS */
+	bool linkable;	       /* the VFS's own: made by O_TMPFILE, and may still get a name */
+	unsigned running;      /* see program_path_get() */
+	pid_t last_writer;     /* see audit_changed() */
+	unsigned writers;      /* of a regular file: those that opened it by name, to write */
+	unsigned openers;      /* all that opened it by name */
+	struct xattrs *xattrs; /* see memory_xattrs() */
 
 	/* Kept here by others, who hold a reference meanwhile. */
 	struct pipe *pipe;	    /* of an open FIFO */
 	struct unix_socket *socket; /* bound to this node */
 	struct lock_set *locks;
 	struct list watches; /* see fs/inotify.c */
+	struct list leases, notifiers;
 };
 
 /* Gives a zeroed inode one reference. */

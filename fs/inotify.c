@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "fs/notify.h"
+#include "fs/dnotify.h"
 
 #define WATCH_BITS (IN_ALL_EVENTS | IN_ONESHOT | IN_EXCL_UNLINK)
 
@@ -179,6 +180,8 @@ int inotify_unwatch(struct file *file, int number)
 
 void inotify_raise(struct inode *inode, struct file_event event)
 {
+	if (!list_empty(&inode->notifiers))
+		dnotify_raise(inode, event);
 	list_for_each(watch, &inode->watches, struct watch, link) {
 		if (!(watch->mask & event.mask & IN_ALL_EVENTS) ||
 		    (event.unlinked && watch->mask & IN_EXCL_UNLINK))

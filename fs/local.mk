@@ -54,3 +54,5 @@ libfs_a_SOURCES += fs/overlay/view.c
 libfs_a_SOURCES += fs/overlay/view.h
 libfs_a_SOURCES += fs/overlay/lower_attr.c
 libfs_a_SOURCES += fs/overlay/screen.c
+libfs_a_SOURCES += fs/xattr.c fs/xattr.h
+libfs_a_SOURCES += fs/dnotify.c fs/dnotify.h fs/lease.c fs/lease.h

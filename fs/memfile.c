@@ -18,6 +18,7 @@
 
 #include "base/alloc.h"
 #include "base/limits.h"
+#include "fs/xattr.h"
 
 #define MAX_HEAP_BYTES (64 * KIB)
 #define MAX_HOST_FILES 4096
@@ -389,6 +390,8 @@ static void memfile_release(struct inode *inode)
 static const struct inode_ops memfile_inode_ops = {
 	.refresh = memfile_refresh,
 	.set_attr = memfile_set_attr,
+	.xattrs = memory_xattrs,
+	.set_xattrs = memory_set_xattrs,
 	.open = memfile_open,
 	.sync = memfile_sync,
 	.release = memfile_release,

@@ -8,6 +8,7 @@
 #include "fs/notify.h"
 #include "fs/pipe.h"
 #include "fs/walk.h"
+#include "fs/lease.h"
 
 /* O_TMPFILE includes O_DIRECTORY, so that old kernels refuse it. */
 #define O_TMPFILE_BIT (O_TMPFILE & ~O_DIRECTORY)
@@ -70,6 +71,7 @@ static int call_open(struct task *t, struct file *file)
 static void announce_open(struct file *file)
 {
 	file->opened = true;
+	file->inode->openers++;
 	notify_file(file, IN_OPEN);
 }
 
@@ -127,6 +129,8 @@ static int open_existing(struct walk *walk, int flags, struct file **opened)
 	bool truncates = (flags & O_TRUNC) && S_ISREG(inode->attr.mode) && inode->ops->set_attr;
 	int err = may_open(walk->creds, inode, flags);
 
+	if (!err && !list_empty(&inode->leases))
+		err = leases_break(walk->task, inode, flags);
 	/* Truncating first spares a layered filesystem the copying of data that is about to go. */
 	if (!err && truncates)
 		err = inode_truncate(walk->task, inode, 0);

@@ -20,8 +20,18 @@ struct pipe_side {
 	uint64_t opens; /* ever */
 };
 
+/* What one write with O_DIRECT has put in the ring. It takes a page of the capacity. */
+struct packet {
+	struct list link;
+	uint64_t start; /* counted as `consumed` is */
+	size_t length;
+};
+
 struct pipe {
 	struct ring ring;
+	uint64_t consumed; /* ever */
+	struct list packets;
+	size_t slack; /* what packets take beyond their bytes */
 	size_t capacity;
 	struct pipe_side readers, writers;
 	struct wait_queue waiters;
@@ -40,7 +50,41 @@ static struct filesystem pipefs = { .type = "pipefs", .magic = PIPEFS_MAGIC };
 
 static size_t room(const struct pipe *pipe)
 {
-	return pipe->capacity - pipe->ring.length;
+	return pipe->capacity - pipe->ring.length - pipe->slack;
+}
+
+static struct packet *first_packet(const struct pipe *pipe)
+{
+	return list_first(&pipe->packets, struct packet, link);
+}
+
+/* How many bytes lie ahead of the packet's end. */
+static size_t through(const struct pipe *pipe, const struct packet *packet)
+{
+	return packet->start + packet->length - pipe->consumed;
+}
+
+static void add_packet(struct pipe *pipe, size_t length)
+{
+	struct packet *packet = alloc(struct packet);
+
+	packet->start = pipe->consumed + pipe->ring.length - length;
+	packet->length = length;
+	list_append(&pipe->packets, &packet->link);
+	pipe->slack += PAGE_BYTES - length;
+}
+
+static void drop_bytes(struct pipe *pipe, size_t length)
+{
+	list_for_each(packet, &pipe->packets, struct packet, link) {
+		if (through(pipe, packet) > length)
+			break;
+		pipe->slack -= PAGE_BYTES - packet->length;
+		list_remove(&packet->link);
+		free(packet);
+	}
+	ring_drop(&pipe->ring, length);
+	pipe->consumed += length;
 }
 
 static void join(struct pipe *pipe, struct pipe_side *side)
@@ -83,6 +127,7 @@ static void pipe_release(struct file *file)
 		return;
 	}
 	wait_queue_destroy(&pipe->waiters);
+	drop_bytes(pipe, pipe->ring.length);
 	ring_free(&pipe->ring);
 	free(take(file->inode->pipe));
 }
@@ -108,7 +153,7 @@ void pipe_consume(struct pipe *pipe, size_t length)
 {
 	bool was_full = room(pipe) < PIPE_BUF;
 
-	ring_drop(&pipe->ring, length);
+	drop_bytes(pipe, length);
 	if (was_full && room(pipe) >= PIPE_BUF)
 		wake_up(&pipe->waiters, POLLOUT);
 }
@@ -128,20 +173,25 @@ ssize_t pipe_reserve(struct task *t, struct pipe *pipe, size_t wanted)
 static ssize_t pipe_read(struct file *file, struct io *io, off_t *position)
 {
 	struct pipe *pipe = file_pipe(file);
-	ssize_t got = pipe_peek(pipe, io);
+	const struct packet *packet = first_packet(pipe);
+	ssize_t got = packet ? ring_peek(&pipe->ring, io, 0, min(io->left, through(pipe, packet)))
+			     : pipe_peek(pipe, io);
 
+	/* What does not fit of a packet is lost. */
 	if (got > 0)
-		pipe_consume(pipe, got);
+		pipe_consume(pipe, packet && pipe->consumed + got > packet->start
+					   ? through(pipe, packet)
+					   : (size_t)got);
 	return got;
 }
 
-static ssize_t pipe_write(struct file *file, struct io *io, off_t *position)
+static ssize_t write_bytes(struct pipe *pipe, struct io *io, bool as_packet)
 {
-	struct pipe *pipe = file_pipe(file);
-	ssize_t length = pipe_reserve(io->task, pipe, io->left);
+	ssize_t length = pipe_reserve(io->task, pipe, as_packet ? PAGE_BYTES : io->left);
 
 	if (length < 0)
 		return length;
+	length = min(length, (ssize_t)io->left);
 
 	ssize_t written = ring_write(&pipe->ring, io, length);
 
@@ -151,8 +201,24 @@ static ssize_t pipe_write(struct file *file, struct io *io, off_t *position)
 		ring_unwrite(&pipe->ring, written);
 		return -EFAULT;
 	}
+	if (as_packet)
+		add_packet(pipe, written);
 	wake_up(&pipe->waiters, POLLIN);
 	return written;
+}
+
+static ssize_t pipe_write(struct file *file, struct io *io, off_t *position)
+{
+	size_t done = 0;
+	ssize_t written;
+
+	if (!(file->flags & O_DIRECT))
+		return write_bytes(file_pipe(file), io, false);
+	do {
+		written = write_bytes(file_pipe(file), io, true);
+		done += max(written, 0L);
+	} while (written > 0 && io->left);
+	return done ? (ssize_t)done : written;
 }
 
 static uint32_t pipe_poll(struct file *file, struct poll_table *table)
@@ -195,7 +261,7 @@ static long set_capacity(struct task *t, struct pipe *pipe, unsigned wanted)
 		return -EPERM;
 	if (capacity > LARGEST_CAPACITY)
 		return -ENOMEM;
-	if (capacity < pipe->ring.length)
+	if (capacity < pipe->ring.length + pipe->slack)
 		return -EBUSY;
 	pipe->capacity = capacity;
 	wake_up(&pipe->waiters, POLLOUT);
@@ -289,7 +355,7 @@ void pipe_create(struct task *t, int flags, struct file **reader, struct file **
 					      .set_attr = pseudo_inode_set_attr };
 	struct inode *inode = pseudo_inode_new(t, &pipefs, &ops, S_IFIFO | 0600);
 
-	*reader = file_new_pseudo(inode, "pipe", O_RDONLY | flags);
+	*reader = file_new_pseudo(inode, "pipe", O_RDONLY | (flags & ~O_DIRECT));
 	*writer = file_new(&(*reader)->path, O_WRONLY | flags);
 	attach(*reader, true, false);
 	attach(*writer, false, true);

@@ -6,7 +6,7 @@
 
 #include "fs/file.h"
 
-/* `flags` may have O_NONBLOCK. The caller owns both ends. */
+/* `flags` may have O_NONBLOCK and O_DIRECT. The caller owns both ends. */
 void pipe_create(struct task *t, int flags, struct file **reader, struct file **writer);
 
 /* An open that has parked in fifo_open() goes on with its file, whatever became of the name. */

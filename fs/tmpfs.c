@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "fs/memfile.h"
+#include "fs/xattr.h"
 
 #define MAX_NAMES  bounded(131072, 1024)
 #define ENTRY_SIZE 20 /* what a name adds to its folder's size, as on Linux */
@@ -218,6 +219,8 @@ static const struct inode_ops node_ops = {
 	.lookup = tmpfs_lookup,
 	.list = tmpfs_list,
 	.set_attr = tmpfs_set_attr,
+	.xattrs = memory_xattrs,
+	.set_xattrs = memory_set_xattrs,
 	.create = tmpfs_create,
 	.link = tmpfs_link,
 	.remove = tmpfs_remove,

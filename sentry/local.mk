@@ -61,3 +61,4 @@ libsentry_a_SOURCES += sentry/ptrace/calls.c sentry/ptrace/regs.c sentry/ptrace/
 libsentry_a_SOURCES += sentry/remote.c sentry/remote.h sentry/proc/mem.c
 libsentry_a_SOURCES += sentry/seccomp.c sentry/seccomp.h sentry/bpf.c
 libsentry_a_SOURCES += sentry/usage.h sentry/figures.c
+libsentry_a_SOURCES += sentry/file_signals.c

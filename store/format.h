@@ -62,9 +62,11 @@ struct disk_stamp {
 
 enum node_flag {
 	NODE_SCAFFOLD = 1,
+	NODE_XATTRS = 2,
 };
 
-/* Followed by the target and, if it has an origin, by its path and a stamp. */
+/* Followed by the target and, if it has an origin, by its path and a stamp. With NODE_XATTRS,
+ * then by two bytes of length and that many more, as store/xattrs.h lays them out. */
 struct disk_node {
 	uint64_t id, ino, rdev;
 	int64_t size;

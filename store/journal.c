@@ -13,7 +13,7 @@
 
 #define FLUSH_BYTES (4 * MIB)
 /* More than four nodes and four entries can take, with the header of their frame. */
-#define OPERATION_ROOM	(4 * (2 * PATH_MAX + KIB))
+#define OPERATION_ROOM	(4 * (2 * PATH_MAX + XATTRS_MAX_BYTES + KIB))
 #define USUAL_RECORDS	256
 #define GROWTH_MIN	(128 * KIB)
 #define GROWTH_MAX	(4 * MIB)

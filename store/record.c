@@ -55,6 +55,7 @@ size_t node_record_size(const struct store_node *node)
 {
 	return sizeof(struct record_header) + sizeof(struct disk_node) +
 	       (node->target ? strlen(node->target) : 0) +
+	       (node->xattrs ? sizeof(uint16_t) + node->xattrs->length : 0) +
 	       (node->origin ? strlen(node->origin->path) + sizeof(struct disk_stamp) : 0);
 }
 
@@ -78,7 +79,7 @@ void record_node(struct text *out, const struct store_node *node, uint64_t offse
 		.target_length = node->target ? strlen(node->target) : 0,
 		.origin_length = node->origin ? strlen(node->origin->path) : 0,
 		.content = node->content,
-		.flags = attr->scaffold ? NODE_SCAFFOLD : 0,
+		.flags = (attr->scaffold ? NODE_SCAFFOLD : 0) | (node->xattrs ? NODE_XATTRS : 0),
 	};
 
 	add_header(out, RECORD_NODE, node_record_size(node));
@@ -88,6 +89,12 @@ void record_node(struct text *out, const struct store_node *node, uint64_t offse
 	if (node->origin) {
 		text_add(out, node->origin->path, disk.origin_length);
 		add_stamp(out, &node->origin->stamp);
+	}
+	if (node->xattrs) {
+		uint16_t length = node->xattrs->length;
+
+		text_add(out, &length, sizeof(length));
+		text_add(out, node->xattrs->bytes, length);
 	}
 }
 
@@ -237,6 +244,16 @@ static bool attr_from_disk(const struct disk_node *disk, struct store_attr *attr
 	       time_from_disk(disk->ctime, &attr->ctime);
 }
 
+/* NULL if they are damaged. */
+static struct xattrs *next_xattrs(struct cursor *cursor)
+{
+	uint16_t length;
+	const char *bytes =
+		next_struct(cursor, &length, sizeof(length)) ? next_bytes(cursor, length) : NULL;
+
+	return bytes ? xattrs_parse(bytes, length) : NULL;
+}
+
 static bool apply_node(struct store *store, struct cursor *cursor, uint64_t data_end)
 {
 	struct disk_node disk;
@@ -274,7 +291,9 @@ static bool apply_node(struct store *store, struct cursor *cursor, uint64_t data
 	node->target =
 		disk.target_length ? string_format("%.*s", disk.target_length, target) : NULL;
 	node_set_origin(store, node, origin, disk.origin_length, &stamp);
-	return true;
+	free(node->xattrs);
+	node->xattrs = disk.flags & NODE_XATTRS ? next_xattrs(cursor) : NULL;
+	return node->xattrs || !(disk.flags & NODE_XATTRS);
 }
 
 static bool apply_entry(struct store *store, struct cursor *cursor, bool clear)

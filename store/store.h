@@ -18,6 +18,7 @@
 
 #include "base/map.h"
 #include "store/fd_cache.h"
+#include "store/xattrs.h"
 
 struct store;
 
@@ -74,9 +75,10 @@ struct store_node {
 	enum store_content content;
 	struct store_origin *origin; /* or NULL */
 	char *target;		     /* of a symbolic link */
-	uint32_t links;		     /* entries that name it */
-	struct store_entry *entry;   /* a folder's name; NULL for the root and a removed folder */
-	struct list entries;	     /* a folder's, by `sibling`, in no useful order */
+	struct xattrs *xattrs;
+	uint32_t links;		   /* entries that name it */
+	struct store_entry *entry; /* a folder's name; NULL for the root and a removed folder */
+	struct list entries;	   /* a folder's, by `sibling`, in no useful order */
 	uint32_t subfolders, covered_folders; /* entries that name, and that cover, a folder */
 
 	/* The store's own. */
@@ -172,6 +174,8 @@ struct store_node *store_create(struct store *store, const struct store_attr *at
 void store_set_origin(struct store *store, struct store_node *node, const char *path,
 		      const struct store_stamp *stamp);
 void store_touch(struct store *store, struct store_node *node);
+/* Keeps a copy. */
+void store_set_xattrs(struct store *store, struct store_node *node, const struct xattrs *xattrs);
 /* Sets mtime and ctime. Unlike store_touch(), this alone gives store_sync() no more to wait for. */
 void store_set_modified(struct store *store, struct store_node *node, struct timespec time);
 /* Adds or replaces an entry; a NULL `node` makes a whiteout. A NULL `covers` keeps the stamp of

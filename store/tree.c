@@ -170,6 +170,7 @@ void node_free(struct store *store, struct store_node *node)
 	list_remove(&node->dirty_link);
 	map_remove(&store->nodes, &node->by_id);
 	free(node->target);
+	free(node->xattrs);
 	free(node);
 }
 
@@ -265,6 +266,16 @@ void store_set_origin(struct store *store, struct store_node *node, const char *
 		node->size = stamp->size;
 	store->live_records -= node_record_size(node);
 	node_set_origin(store, node, path, path ? strlen(path) : 0, stamp);
+	store->live_records += node_record_size(node);
+	list_remove(&node->dirty_link); /* to count its new size */
+	store_touch(store, node);
+}
+
+void store_set_xattrs(struct store *store, struct store_node *node, const struct xattrs *xattrs)
+{
+	store->live_records -= node_record_size(node);
+	free(node->xattrs);
+	node->xattrs = xattrs_copy(xattrs);
 	store->live_records += node_record_size(node);
 	list_remove(&node->dirty_link); /* to count its new size */
 	store_touch(store, node);

@@ -5,6 +5,7 @@
 #include "fs/audit.h"
 #include "fs/notify.h"
 #include "syscalls/paths.h"
+#include "fs/lease.h"
 
 /* Passes on the result of a change. */
 static int announce(const struct path *path, uint32_t mask, int err)
@@ -217,7 +218,9 @@ long sys_truncate(struct task *t, const struct syscall_args *args)
 	err = inode_permission(task_creds(t), inode, W_OK);
 	if (err)
 		return err;
-	return inode->running ? -ETXTBSY : set_size(t, &path, length);
+	if (inode->running)
+		return -ETXTBSY;
+	return leases_break(t, inode, O_WRONLY) ?: set_size(t, &path, length);
 }
 
 long sys_ftruncate(struct task *t, const struct syscall_args *args)

@@ -4,6 +4,8 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <stdlib.h>
+#include <sys/socket.h>
 
 #include "fs/lock.h"
 #include "fs/pipe.h"
@@ -11,6 +13,8 @@
 #include "fs/transfer.h"
 #include "sentry/task.h"
 #include "syscalls/syscalls.h"
+#include "fs/dnotify.h"
+#include "fs/lease.h"
 
 #ifndef F_DUPFD_QUERY
 #define F_DUPFD_QUERY 1027
@@ -81,9 +85,9 @@ static long make_pipe(struct task *t, guest_addr fds, int flags)
 	scoped_file struct file *reader = NULL;
 	scoped_file struct file *writer = NULL;
 
-	if (flags & ~(O_CLOEXEC | O_NONBLOCK))
+	if (flags & ~(O_CLOEXEC | O_NONBLOCK | O_DIRECT))
 		return -EINVAL;
-	pipe_create(t, flags & O_NONBLOCK, &reader, &writer);
+	pipe_create(t, flags & ~O_CLOEXEC, &reader, &writer);
 	return fd_install_pair(t, reader, writer, flags & O_CLOEXEC, fds);
 }
 
@@ -97,7 +101,7 @@ long sys_pipe2(struct task *t, const struct syscall_args *args)
 	return make_pipe(t, arg_addr(args, 0), arg_int(args, 1));
 }
 
-static long set_status_flags(struct task *t, struct file *file, int flags)
+static long set_status_flags(struct task *t, struct file *file, int fd, int flags)
 {
 	const struct creds *creds = task_creds(t);
 	const struct attr *attr = &file->inode->attr;
@@ -105,51 +109,72 @@ static long set_status_flags(struct task *t, struct file *file, int flags)
 
 	if (added & O_NOATIME && creds->uid.fs != attr->uid && !creds_capable(creds, CAP_FOWNER))
 		return -EPERM;
-	if (added & O_DIRECT && !S_ISREG(attr->mode))
+	if (added & O_DIRECT && !S_ISREG(attr->mode) && !file_pipe(file))
 		return -EINVAL;
 	if ((flags ^ file->flags) & O_ASYNC)
-		sigio_enable(t, file, flags & O_ASYNC);
+		sigio_enable(t, file, fd, flags & O_ASYNC);
 	file->flags = (file->flags & ~SETTABLE_FLAGS) | (flags & SETTABLE_FLAGS);
 	return 0;
 }
 
-static long set_owner(struct file *file, pid_t owner)
+static long set_owner(struct task *t, struct file *file, struct f_owner_ex owner)
 {
-	if (owner == INT_MIN)
+	if (owner.type != F_OWNER_TID && owner.type != F_OWNER_PID && owner.type != F_OWNER_PGRP)
 		return -EINVAL;
-	if (owner < 0 && !pgid_session(-owner))
+	if (owner.pid && !signal_target_exists(owner) &&
+	    !signal_target_exists((struct f_owner_ex){ F_OWNER_PID, owner.pid }))
 		return -ESRCH;
-	sigio_set_owner(file, owner);
+	sigio_set_owner(t, file, owner);
 	return 0;
 }
 
-static long set_owner_ex(struct task *t, struct file *file, guest_addr address)
+/* A process group is a negative number. */
+static long set_owner_number(struct task *t, struct file *file, pid_t id)
 {
-	struct f_owner_ex owner;
-
-	if (copy_from_guest(t, &owner, address, sizeof(owner)))
-		return -EFAULT;
-	if (owner.type != F_OWNER_PID && owner.type != F_OWNER_PGRP)
+	if (id == INT_MIN)
 		return -EINVAL;
-	if (owner.pid < 0)
-		return -ESRCH;
-	return set_owner(file, owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid);
+	return set_owner(t, file,
+			 (struct f_owner_ex){ id < 0 ? F_OWNER_PGRP : F_OWNER_PID, abs(id) });
 }
 
-static long get_owner_ex(struct task *t, const struct file *file, guest_addr address)
+static pid_t owner_number(const struct file *file)
 {
-	pid_t id = sigio_owner(file);
-	struct f_owner_ex owner = { id < 0 ? F_OWNER_PGRP : F_OWNER_PID, id < 0 ? -id : id };
+	struct f_owner_ex owner = sigio_owner(file);
 
-	return copy_to_guest(t, address, &owner, sizeof(owner));
+	return owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid;
+}
+
+static long control_owner(struct task *t, struct file *file, int command, uint64_t arg)
+{
+	struct f_owner_ex owner = sigio_owner(file);
+
+	switch (command) {
+	case F_GETOWN:
+		return owner_number(file);
+	case F_SETOWN:
+		return set_owner_number(t, file, (pid_t)arg);
+	case F_GETOWN_EX:
+		return copy_to_guest(t, guest_addr_of(arg), &owner, sizeof(owner));
+	case F_SETOWN_EX:
+		if (copy_from_guest(t, &owner, guest_addr_of(arg), sizeof(owner)))
+			return -EFAULT;
+		return set_owner(t, file, owner);
+	case F_GETSIG:
+		return sigio_signal(file);
+	default:
+		if ((unsigned)arg > SIGNAL_MAX)
+			return -EINVAL;
+		sigio_set_signal(file, (int)arg);
+		return 0;
+	}
 }
 
 /* The commands that an O_PATH file refuses. */
-static long control_file(struct task *t, struct file *file, int command, uint64_t arg)
+static long control_file(struct task *t, struct file *file, int fd, int command, uint64_t arg)
 {
 	switch (command) {
 	case F_SETFL:
-		return set_status_flags(t, file, (int)arg);
+		return set_status_flags(t, file, fd, (int)arg);
 	case F_GETLK:
 	case F_SETLK:
 	case F_SETLKW:
@@ -158,17 +183,18 @@ static long control_file(struct task *t, struct file *file, int command, uint64_
 	case F_OFD_SETLKW:
 		return lock_fcntl(t, file, command, guest_addr_of(arg));
 	case F_GETOWN:
-		return sigio_owner(file);
 	case F_SETOWN:
-		return set_owner(file, (pid_t)arg);
 	case F_GETOWN_EX:
-		return get_owner_ex(t, file, guest_addr_of(arg));
 	case F_SETOWN_EX:
-		return set_owner_ex(t, file, guest_addr_of(arg));
 	case F_GETSIG:
-		return 0;
+	case F_SETSIG:
+		return control_owner(t, file, command, arg);
 	case F_GETLEASE:
-		return F_UNLCK;
+		return lease_get(file);
+	case F_SETLEASE:
+		return lease_set(t, file, fd, (int)arg);
+	case F_NOTIFY:
+		return dnotify_set(t, file, fd, (unsigned)arg);
 	case F_GETPIPE_SZ:
 	case F_SETPIPE_SZ:
 		if (!S_ISFIFO(file->inode->attr.mode))
@@ -208,11 +234,13 @@ long sys_fcntl(struct task *t, const struct syscall_args *args)
 	case F_GETFL:
 		return file->flags & ~OPEN_ONLY_FLAGS;
 	default:
-		return file->flags & O_PATH ? -EBADF : control_file(t, file, command, args->raw[2]);
+		return file->flags & O_PATH ? -EBADF
+					    : control_file(t, file, fd, command, args->raw[2]);
 	}
 }
 
-static long switch_status_flag(struct task *t, struct file *file, int flag, guest_addr address)
+static long switch_status_flag(struct task *t, struct file *file, int fd, int flag,
+			       guest_addr address)
 {
 	int on;
 
@@ -220,7 +248,7 @@ static long switch_status_flag(struct task *t, struct file *file, int flag, gues
 		return -EFAULT;
 	if (flag == O_ASYNC && on && !file->ops->poll)
 		return -ENOTTY;
-	return set_status_flags(t, file, on ? file->flags | flag : file->flags & ~flag);
+	return set_status_flags(t, file, fd, on ? file->flags | flag : file->flags & ~flag);
 }
 
 static long report_unread(struct task *t, struct file *file, guest_addr address)
@@ -233,6 +261,18 @@ static long report_unread(struct task *t, struct file *file, guest_addr address)
 	int unread = (int)(size - file->position);
 
 	return copy_to_guest(t, address, &unread, sizeof(unread));
+}
+
+static long control_socket_owner(struct task *t, struct file *file, unsigned request,
+				 guest_addr address)
+{
+	pid_t id = owner_number(file);
+
+	if (!S_ISSOCK(file->inode->attr.mode))
+		return -ENOTTY;
+	if (request == FIOGETOWN || request == SIOCGPGRP)
+		return copy_to_guest(t, address, &id, sizeof(id));
+	return copy_from_guest(t, &id, address, sizeof(id)) ?: set_owner_number(t, file, id);
 }
 
 long sys_ioctl(struct task *t, const struct syscall_args *args)
@@ -251,9 +291,14 @@ long sys_ioctl(struct task *t, const struct syscall_args *args)
 		fd_table_set_close_on_exec(task_files(t), fd, request == FIOCLEX);
 		return 0;
 	case FIONBIO:
-		return switch_status_flag(t, file, O_NONBLOCK, arg_addr(args, 2));
+		return switch_status_flag(t, file, fd, O_NONBLOCK, arg_addr(args, 2));
 	case FIOASYNC:
-		return switch_status_flag(t, file, O_ASYNC, arg_addr(args, 2));
+		return switch_status_flag(t, file, fd, O_ASYNC, arg_addr(args, 2));
+	case FIOGETOWN:
+	case FIOSETOWN:
+	case SIOCGPGRP:
+	case SIOCSPGRP:
+		return control_socket_owner(t, file, request, arg_addr(args, 2));
 	case FICLONE:
 	case FICLONERANGE:
 	case FIDEDUPERANGE:

@@ -205,3 +205,30 @@ long sys_tee(struct task *t, const struct syscall_args *args)
 	splice.nonblocking = flags & SPLICE_F_NONBLOCK || both_pipes_nonblocking(&in, &out);
 	return run(t, &in, &out, splice);
 }
+
+long sys_vmsplice(struct task *t, const struct syscall_args *args)
+{
+	scoped_file struct file *file = call_file(t, arg_fd(args, 0));
+	scoped_io_vector struct io_vector vector = { 0 };
+	unsigned flags = arg_uint(args, 3);
+
+	if (flags & ~KNOWN_SPLICE_FLAGS)
+		return -EINVAL;
+	if (!file)
+		return -EBADF;
+
+	long result = io_vector_import(t, &vector, arg_addr(args, 1), arg_size(args, 2));
+
+	if (result || !vector.total)
+		return result;
+	if (!S_ISFIFO(file->inode->attr.mode))
+		return -EBADF;
+
+	struct io io = io_guest_vector(t, vector.entries, vector.total);
+	bool writes = file_writable(file);
+
+	result = writes ? file_try_write(file, &io, NULL, 0) : file_try_read(file, &io, NULL);
+	if (result == -EAGAIN && !(flags & SPLICE_F_NONBLOCK))
+		result = file_park(t, file, writes ? POLLOUT : POLLIN);
+	return call_keep_file(t, arg_fd(args, 0), file, result);
+}

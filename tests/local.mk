@@ -195,3 +195,4 @@ CONTAINER_OBJECT = tests/e2e/container.$(OBJEXT)
 $(CONTAINER_OBJECT): $(CONTAINER_FILES)
 EXTRA_DIST += $(CONTAINER_FILES)
 test_e2e_SOURCES += tests/e2e/container.c
+test_syscalls_SOURCES += tests/syscalls/file_signals.c tests/syscalls/xattr.c

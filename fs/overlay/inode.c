@@ -362,6 +362,30 @@ int overlay_set_attr(struct task *t, struct inode *vfs, unsigned fields, const s
 	return 0;
 }
 
+/* The host's own are out of the sentry's reach. */
+const struct xattrs *overlay_xattrs(struct inode *vfs)
+{
+	const struct store_node *node = overlay_inode(vfs)->node;
+
+	return node ? node->xattrs : NULL;
+}
+
+int overlay_set_xattrs(struct inode *vfs, const struct xattrs *xattrs)
+{
+	struct overlay_inode *inode = overlay_inode(vfs);
+	bool grows = xattrs_length(xattrs) > xattrs_length(overlay_xattrs(vfs));
+	int err = copy_up(inode, STORE_GROW)
+			  ?: store_prepare(store_of(inode), grows ? STORE_GROW : STORE_SHRINK);
+
+	if (err)
+		return err;
+	own_attributes(inode);
+	inode->node->attr.ctime = file_time_now();
+	store_set_xattrs(store_of(inode), inode->node, xattrs);
+	inode_update(inode);
+	return 0;
+}
+
 int overlay_read_link(struct task *t, struct inode *vfs, struct text *target)
 {
 	struct overlay_inode *inode = overlay_inode(vfs);

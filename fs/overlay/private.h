@@ -103,6 +103,8 @@ uint64_t node_ino(const struct store_node *node);
 uint32_t owner_to_store(uint32_t id, uint32_t user_id, bool users_place);
 int overlay_refresh(struct task *t, struct inode *vfs);
 int overlay_set_attr(struct task *t, struct inode *vfs, unsigned fields, const struct attr *to);
+const struct xattrs *overlay_xattrs(struct inode *vfs);
+int overlay_set_xattrs(struct inode *vfs, const struct xattrs *xattrs);
 int overlay_read_link(struct task *t, struct inode *vfs, struct text *target);
 void overlay_release(struct inode *vfs);
 

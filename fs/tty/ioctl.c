@@ -195,6 +195,9 @@ long tty_ioctl(struct task *t, struct file *file, bool master, unsigned request,
 		return 0;
 	case TIOCGEXCL:
 		return put_int(t, address, tty->exclusive);
+	case TIOCCONS: /* a box has no console */
+	case TIOCVHANGUP:
+		return -EPERM;
 	case TIOCSTI:
 		return fake_input(t, tty, master, address);
 	case TCFLSH:

@@ -140,6 +140,44 @@ static int merge_short_modes(struct task *t, struct tty_modes *modes, guest_addr
 	return 0;
 }
 
+static struct tty_modes keep_locked(const struct tty *tty, struct tty_modes modes)
+{
+	const struct tty_modes *old = &tty->modes, *locked = &tty->locked_modes;
+
+	modes.input ^= (modes.input ^ old->input) & locked->input;
+	modes.output ^= (modes.output ^ old->output) & locked->output;
+	modes.control ^= (modes.control ^ old->control) & locked->control;
+	modes.local ^= (modes.local ^ old->local) & locked->local;
+	for (size_t i = 0; i < sizeof(modes.chars); i++)
+		modes.chars[i] = locked->chars[i] ? old->chars[i] : modes.chars[i];
+	return modes;
+}
+
+static int lock_modes(struct task *t, struct tty *tty, guest_addr address)
+{
+	struct tty_modes locked = { 0 };
+
+	if (!creds_capable(task_creds(t), CAP_SYS_ADMIN))
+		return -EPERM;
+	if (copy_from_guest(t, &locked, address, TERMIOS_BYTES))
+		return -EFAULT;
+	tty->locked_modes = locked;
+	return 0;
+}
+
+/* A pty has no carrier, so CLOCAL is only kept. */
+static int soft_carrier(struct task *t, struct tty *tty, guest_addr address, bool sets)
+{
+	int on = (tty->modes.control & CLOCAL) != 0;
+
+	if (!sets)
+		return copy_to_guest(t, address, &on, sizeof(on));
+	if (copy_from_guest(t, &on, address, sizeof(on)))
+		return -EFAULT;
+	tty->modes.control = (tty->modes.control & ~CLOCAL) | (on ? CLOCAL : 0);
+	return 0;
+}
+
 /* `size` tells the layout. Output needs no waiting for: written is sent, on a pty. */
 static long set_from_guest(struct task *t, struct tty *tty, guest_addr address, size_t size,
 			   bool flush)
@@ -157,7 +195,7 @@ static long set_from_guest(struct task *t, struct tty *tty, guest_addr address, 
 		return err;
 	if (flush)
 		tty_flush_input(tty);
-	tty_set_modes(tty, modes);
+	tty_set_modes(tty, keep_locked(tty, modes));
 	return 0;
 }
 
@@ -184,6 +222,13 @@ long tty_modes_ioctl(struct task *t, struct tty *tty, unsigned request, guest_ad
 	case SET_TERMIOS2_FLUSH:
 		return set_from_guest(t, tty, address, sizeof(tty->modes),
 				      request == SET_TERMIOS2_FLUSH);
+	case TIOCGLCKTRMIOS:
+		return copy_to_guest(t, address, &tty->locked_modes, TERMIOS_BYTES);
+	case TIOCSLCKTRMIOS:
+		return lock_modes(t, tty, address);
+	case TIOCGSOFTCAR:
+	case TIOCSSOFTCAR:
+		return soft_carrier(t, tty, address, request == TIOCSSOFTCAR);
 	default:
 		return -ENOTTY;
 	}

@@ -55,6 +55,7 @@ struct tty {
 	unsigned index;
 	struct inode *inode; /* in devpts */
 	struct tty_modes modes;
+	struct tty_modes locked_modes; /* the bits and characters that guests cannot change */
 	struct winsize size;
 	pid_t session, foreground;
 

@@ -7,6 +7,7 @@
 #include "sentry/ipc/ipc.h"
 #include "sentry/aio.h"
 #include "sentry/ipc/mqueue.h"
+#include "fs/lease.h"
 
 #define STRING_OF(value)  #value
 #define NUMBER_LINE(name) STRING_OF(name) "\n"
@@ -120,8 +121,11 @@ static const struct tree_entry mqueue_entries[] = {
 static const struct tree_entry fs_entries[] = {
 	TREE_TEXT("aio-max-nr", NUMBER_LINE(AIO_MAX_EVENTS)),
 	TREE_FILE("aio-nr", show_aio_events),
+	TREE_TEXT("dir-notify-enable", "1\n"),
 	TREE_TEXT("file-max", "9223372036854775807\n"),
 	TREE_FOLDER("inotify", inotify_entries),
+	TREE_TEXT("lease-break-time", NUMBER_LINE(LEASE_BREAK_SECONDS)),
+	TREE_TEXT("leases-enable", "1\n"),
 	TREE_FOLDER("mqueue", mqueue_entries),
 	TREE_FILE("nr_open", show_fd_limit),
 	TREE_TEXT("pipe-max-size", "1048576\n"),

@@ -330,3 +330,33 @@ TEST(an_interrupted_open_leaves_no_reader)
 	ck_assert_errno(open("p", O_WRONLY | O_NONBLOCK), ENXIO);
 	ck_assert_errno(open("p", O_WRONLY), EINTR);
 }
+
+TEST(packets_keep_their_bounds)
+{
+	char *buffer = test_alloc(5000);
+	int ends[2], count = 0;
+
+	ck_assert_ok(pipe2(ends, O_DIRECT | O_NONBLOCK));
+	ck_assert_int_eq(write(ends[1], "first", 5), 5);
+	ck_assert_int_eq(write(ends[1], buffer, 5000), 5000);
+	ck_assert_int_eq(read(ends[0], buffer, 2), 2);
+	ck_assert_int_eq(read(ends[0], buffer, 5000), 4096);
+	ck_assert_int_eq(read(ends[0], buffer, 5000), 904);
+	while (write(ends[1], "x", 1) == 1)
+		count++;
+	ck_assert_int_eq(count, fcntl(ends[1], F_GETPIPE_SZ) / 4096);
+}
+
+TEST(vmsplice_moves_bytes_both_ways)
+{
+	char text[6] = "";
+	const struct iovec in[] = { { "he", 2 }, { "llo", 3 } }, out = { text, 5 };
+	int ends[2];
+
+	ck_assert_ok(pipe(ends));
+	ck_assert_errno(vmsplice(ends[0], &out, 1, SPLICE_F_NONBLOCK), EAGAIN);
+	ck_assert_int_eq(vmsplice(ends[1], in, 2, 0), 5);
+	ck_assert_int_eq(vmsplice(ends[0], &out, 1, 0), 5);
+	ck_assert_str_eq(text, "hello");
+	ck_assert_errno(vmsplice(open("/dev/null", O_WRONLY), in, 2, 0), EBADF);
+}

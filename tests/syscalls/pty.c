@@ -1,5 +1,6 @@
 /* Making, opening and closing pseudoterminals, and their requests. */
 #include "tests/syscalls/pty.h"
+#include "tests/syscalls/privilege.h"
 
 #include <glob.h>
 #include <sys/epoll.h>
@@ -184,4 +185,25 @@ TEST(packet_mode)
 	ck_assert_int_eq(packet_status(pty.master), TIOCPKT_START);
 	pty_change(pty.slave, m.c_iflag &= ~IXON);
 	ck_assert_int_eq(packet_status(pty.master), TIOCPKT_NOSTOP);
+}
+
+TEST(soft_carrier_and_locked_modes)
+{
+	int fd = ck_assert_ok(open("/dev/ptmx", O_RDWR | O_NOCTTY)), on = 1;
+	struct termios modes = { .c_lflag = ECHO };
+
+	ck_assert_ok(ioctl(fd, TIOCSSOFTCAR, &on));
+
+	bool locked = !ioctl(fd, TIOCSLCKTRMIOS, &modes);
+
+	ck_assert(locked || errno == EPERM);
+	ck_assert(locked || !(own_caps().effective & CAP_BIT(CAP_SYS_ADMIN)));
+	ck_assert_ok(ioctl(fd, TIOCGLCKTRMIOS, &modes));
+	ck_assert_int_eq(modes.c_lflag, locked ? ECHO : 0);
+	ck_assert_ok(ioctl(fd, TCGETS, &modes));
+	ck_assert(modes.c_cflag & CLOCAL);
+	modes.c_lflag = 0;
+	ck_assert_ok(ioctl(fd, TCSETS, &modes));
+	ck_assert_ok(ioctl(fd, TCGETS, &modes));
+	ck_assert_int_eq(modes.c_lflag, locked ? ECHO : 0);
 }
