@@ -6,8 +6,6 @@ benchmark_SOURCES += bench/contenders.c bench/contenders.h
 benchmark_SOURCES += bench/execute.c bench/execute.h
 benchmark_SOURCES += bench/jobs.c bench/jobs.h
 benchmark_SOURCES += bench/server.c bench/server.h
-EXTRA_DIST += bench/loopback.c bench/prepare bench/run
-EXTRA_DIST += bench/prepare bench/review bench/run
 
 check_PROGRAMS += bench-uring
 bench_uring_SOURCES = bench/uring.c
