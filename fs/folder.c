@@ -80,6 +80,22 @@ static int take_snapshot(struct task *t, struct file *file)
 	return err;
 }
 
+int folder_for_each(struct task *t, struct inode *dir,
+		    void (*visit)(void *arg, const char *name, size_t length, unsigned char type),
+		    void *arg)
+{
+	struct listing *listing = alloc(struct listing);
+	int err = dir->ops->list ? dir->ops->list(t, dir, listing) : 0;
+
+	for (size_t i = 0; !err && i < listing->count; i++) {
+		const struct listed *entry = &listing->entries[i];
+
+		visit(arg, listing->names.bytes + entry->name_at, entry->length, entry->type);
+	}
+	listing_free(listing);
+	return err;
+}
+
 static size_t record_size(const struct listed *entry)
 {
 	return (sizeof(struct dirent_head) + entry->length + 2 + 7) & ~7UL;

@@ -5,6 +5,12 @@
 
 int folder_open(struct file *file);
 
+/* Visits the names that the folder has now, in the order of a listing, without "." and "..". */
+must_check int folder_for_each(struct task *t, struct inode *dir,
+			       void (*visit)(void *arg, const char *name, size_t length,
+					     unsigned char type),
+			       void *arg);
+
 enum dirent_layout { DIRENT_OLD, DIRENT_64 };
 
 /* As getdents(2) and getdents64(2). */

@@ -64,6 +64,11 @@ struct inode_ops {
 	/* -ENOENT if there is no such name. */
 	int (*lookup)(struct task *t, struct inode *dir, const char *name, struct inode **found);
 	int (*list)(struct task *t, struct inode *dir, struct listing *listing);
+	/* These two go together, for fs/ahead.h, and leave no trace that a guest or the record could
+	 * show. The first gives a regular file's attributes more cheaply than a lookup, or false.
+	 * The second readies one for reading. */
+	bool (*peek)(struct inode *dir, const char *name, struct attr *attr);
+	void (*prepare)(struct inode *inode);
 	/* Brings `attr` up to date ahead of a stat, or a seek to the end. */
 	int (*refresh)(struct task *t, struct inode *inode);
 	/* Sets the `fields` given, and ctime. Without it devices, FIFOs and sockets keep them in

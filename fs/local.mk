@@ -56,3 +56,4 @@ libfs_a_SOURCES += fs/overlay/lower_attr.c
 libfs_a_SOURCES += fs/overlay/screen.c
 libfs_a_SOURCES += fs/xattr.c fs/xattr.h
 libfs_a_SOURCES += fs/dnotify.c fs/dnotify.h fs/lease.c fs/lease.h
+libfs_a_SOURCES += fs/ahead.c fs/ahead.h

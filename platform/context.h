@@ -45,13 +45,15 @@ struct context {
 	struct window windows[SLOT_WINDOWS];
 	unsigned reply_flags, order_count;
 	long result;
-	size_t data_used;
+	size_t data_used, answers_at;
+	struct list answers_link;
 	struct order last_order;
 	unsigned loan_count;
 	struct loan *loans[LOANS_PER_CONTEXT];
 };
 
 extern struct platform_options platform;
+extern struct box_words *box_words; /* shared with guests */
 
 /* platform/slots.c */
 

@@ -39,6 +39,9 @@ void context_take_request(struct context *context)
 	WRITE_ONCE(context->count, count);
 	if (!context->space || context->released || context->held || context->cookie)
 		return;
+	/* Each of these would else wait in turn for the guest's processor. */
+	__builtin_prefetch(context->slot->windows);
+	__builtin_prefetch(context->slot->data);
 	copy_once(&request, &context->slot->request, sizeof(request));
 
 	struct event event = { .kind = (enum event_kind)request.kind };
@@ -49,6 +52,7 @@ void context_take_request(struct context *context)
 	take_windows(context, request.kind == REQUEST_CALL ? request.window_count : 0);
 	loans_end(context);
 	list_remove(&context->withheld_link);
+	list_remove(&context->answers_link);
 	if (context->child && !is_template(context))
 		clone_settle(context, request.kind == REQUEST_REPORT ? event.report.result : -1);
 
@@ -76,7 +80,7 @@ void context_post_reply(struct context *context)
 
 	list_remove(&context->withheld_link);
 	__atomic_store_n(&slot->reply.count, context->count, __ATOMIC_SEQ_CST);
-	if (READ_ONCE(slot->stub_asleep))
+	if (READ_ONCE(slot->stub_state) == STUB_ASLEEP)
 		futex_wake_after_unlock(&slot->reply.count);
 }
 
@@ -88,6 +92,7 @@ static void let_go(struct context *context, unsigned flags)
 	slot->reply.flags = context->reply_flags | flags;
 	slot->reply.order_count = context->order_count;
 	slot->reply.result = context->result;
+	slot->reply.answers_at = context->answers_at;
 	slot->reply.interrupt = context->interrupt;
 	context->held = false;
 	context->reply_flags = context->window_count = 0;

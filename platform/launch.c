@@ -18,6 +18,7 @@
 #define STACK_ROOM_MAX GIB
 
 struct platform_options platform;
+struct box_words *box_words;
 const struct platform_ops *platform_ops;
 
 static struct platform_layout layout;
@@ -124,6 +125,7 @@ void platform_spawn(const struct platform_options *options)
 	int pair[2];
 
 	platform = *options;
+	box_words = (struct box_words *)template->slot->data;
 	workers_init();
 	watch_children();
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))

@@ -137,6 +137,16 @@ size_t context_copy_out(struct context *context, uint64_t to, const void *from, 
 /* How many bytes at `address` can be copied in without a host call. */
 size_t context_cheap_bytes(struct context *context, uint64_t address);
 
+/* Answers given ahead; see stub/slot.h. */
+
+/* For the reply to the call in hand, with `*room` bytes for records, at least ANSWER_BYTES_MAX.
+ * NULL if there can be none. */
+struct answers *context_answers(struct context *context, size_t *room);
+/* By the guest's word. */
+unsigned context_answers_used(const struct context *context);
+/* Ends those of every context. */
+void answers_revoke(void);
+
 /* Orders. */
 
 #define ORDERS_FREE_FOR_SENTRY (SLOT_ORDERS - 16)

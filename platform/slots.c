@@ -108,7 +108,7 @@ struct context *context_allocate(struct space *space, void *owner)
 	WRITE_ONCE(context->count, context->count + 1);
 	WRITE_ONCE(context->slot->request.count, context->count);
 	WRITE_ONCE(context->slot->reply.count, context->count - 1);
-	WRITE_ONCE(context->slot->stub_asleep, 0);
+	WRITE_ONCE(context->slot->stub_state, STUB_RUNNING);
 	return context;
 }
 

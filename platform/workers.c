@@ -21,13 +21,14 @@
 enum phase { AWAKE, ASLEEP, MOVING };
 
 struct worker {
-	struct context *context; /* changes only while MOVING, under the kernel lock */
+	struct context *_Atomic context; /* changes only while MOVING, under the kernel lock */
 	_Atomic enum phase phase;
 	_Atomic uint64_t asleep_since;
 };
 
 static struct worker workers[WORKERS_MAX];
-static size_t worker_count, worker_limit;
+static _Atomic size_t worker_count;
+static size_t worker_limit;
 
 static bool has_request(const struct context *context)
 {
@@ -40,34 +41,60 @@ static void publish(const struct context *context, enum worker_state state)
 	__atomic_store_n(&context->slot->reply.worker_state, state, __ATOMIC_SEQ_CST);
 }
 
-/* Spins while the guest runs on another processor, and gives way while it needs this one. */
-static bool request_comes_soon(const struct context *context)
+/* Saves other guests the wait for their own workers' turns. */
+static void serve_others(const struct worker *self)
+{
+	for (struct worker *other = workers; other < workers + worker_count; other++) {
+		struct context *context = other->context;
+
+		if (other == self || other->phase != AWAKE || !has_request(context) ||
+		    READ_ONCE(context->slot->reply.worker_state) == WORKER_RUNNING)
+			continue;
+		kernel_lock();
+		context_take_request(context);
+		kernel_unlock();
+	}
+}
+
+static void give_way(const struct worker *worker, struct slot *slot)
+{
+	WRITE_ONCE(slot->reply.worker_state, WORKER_YIELDING);
+	serve_others(worker);
+	sched_yield();
+	WRITE_ONCE(slot->reply.worker_cpu, current_cpu());
+	WRITE_ONCE(slot->reply.worker_state, WORKER_RUNNING);
+}
+
+/* Spins while the guest runs on another processor, and gives way while it may need this one. */
+static bool request_comes_soon(const struct worker *worker, const struct context *context)
 {
 	struct slot *slot = context->slot;
 	uint64_t start = __builtin_ia32_rdtsc();
 
 	while (!has_request(context)) {
+		uint64_t now = __builtin_ia32_rdtsc();
 		uint32_t cpu = current_cpu();
 
-		if (__builtin_ia32_rdtsc() - start > PATIENCE_TICKS)
+		if (now - start > PATIENCE_TICKS || now < READ_ONCE(box_words->crowded_until))
 			return false;
 		if (READ_ONCE(slot->reply.worker_cpu) != cpu)
 			WRITE_ONCE(slot->reply.worker_cpu, cpu);
-		if (READ_ONCE(slot->request.cpu) == cpu)
-			sched_yield();
+		if (READ_ONCE(slot->request.cpu) == cpu ||
+		    READ_ONCE(slot->stub_state) == STUB_YIELDING)
+			give_way(worker, slot);
 		else
 			__builtin_ia32_pause();
 	}
 	return true;
 }
 
-static void serve(struct context *context)
+static void serve(const struct worker *worker, struct context *context)
 {
 	bool running = true;
 
 	WRITE_ONCE(context->slot->reply.worker_cpu, current_cpu());
-	publish(context, WORKER_AWAKE);
-	while (running && request_comes_soon(context)) {
+	publish(context, WORKER_RUNNING);
+	while (running && request_comes_soon(worker, context)) {
 		kernel_lock();
 		context_take_request(context);
 		running = !context->held && !context->released;
@@ -96,7 +123,7 @@ static void *work(void *argument)
 	for (;;) {
 		struct context *context = worker->context;
 
-		serve(context);
+		serve(worker, context);
 		sleep_on_bell(worker, context);
 	}
 	return NULL;

@@ -154,12 +154,40 @@ static void take_result(struct task *t, long result)
 	task_finish_call(t, result);
 }
 
+/* Threads that go through files side by side make little else. */
+static bool keeps_answers_true(int64_t number)
+{
+	switch (number) {
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_fstat:
+	case SYS_newfstatat:
+	case SYS_statx:
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_rseq:
+	case SYS_set_robust_list:
+	case SYS_rt_sigprocmask:
+	case SYS_exit:
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool task_unwatched(const struct task *t)
+{
+	return !tracing && !t->tracee && !t->filter;
+}
+
 void task_run_call(struct task *t)
 {
 	syscall_handler *handler = entry_of(t->call.number)->handler;
 
 	t->state = TASK_READY;
 	call_drop_waits(t);
+	if (!keeps_answers_true(t->call.number))
+		answers_revoke();
 	t->call.in_handler = true;
 
 	long result = handler ? handler(t, &t->call.args) : -ENOSYS;

@@ -33,6 +33,8 @@ void task_adopt_call(struct task *t, long number, long result);
 must_check long task_await_stub(struct task *t);
 /* The same for orders that end in a sleep, which a signal or any of the call's waits cuts short. */
 must_check long task_sleep_in_stub(struct task *t);
+/* Whether nobody needs to see each of its calls: no --strace, tracer or seccomp filter. */
+bool task_unwatched(const struct task *t);
 
 /* The stages of a call, for a tracer or a filter that has come between them. */
 

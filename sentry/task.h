@@ -194,6 +194,13 @@ struct call {
 	bool traced_wait;
 };
 
+/* What syscalls/answers.c has learnt of a task. */
+struct answer_habits {
+	uint16_t given, batch;	  /* the size of the last batch of answers, and of the next */
+	uint16_t rest, last_rest; /* calls to let pass without a batch */
+	bool uses_statx;
+};
+
 struct task {
 	pid_t tid;
 	struct map_link link;
@@ -220,6 +227,7 @@ struct task {
 	struct io_counts io;
 	struct work step;
 	struct call call;
+	struct answer_habits habits;
 	uint64_t fs_base;
 	guest_addr tid_word, robust_list;
 	struct task *vfork_parent, *vfork_child;

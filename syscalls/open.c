@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "fs/memfile.h"
+#include "syscalls/answers.h"
 #include "syscalls/paths.h"
 
 #define MEMFD_NAME_MAX (NAME_MAX - (sizeof("memfd:") - 1))
@@ -22,7 +23,12 @@ static long open_as(struct task *t, int dirfd, guest_addr address, struct open_h
 	if (err < 0)
 		return err;
 	err = vfs_open_how(t, dirfd, name, &how, &file);
-	return err ? err : fd_install(t, file, how.flags & O_CLOEXEC);
+
+	int fd = err ?: fd_install(t, file, how.flags & O_CLOEXEC);
+
+	if (fd >= 0)
+		answer_after_open(t, fd, file);
+	return fd;
 }
 
 long sys_open(struct task *t, const struct syscall_args *args)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "sentry/boot.h"
+#include "syscalls/answers.h"
 #include "syscalls/paths.h"
 
 #define STAT_FLAGS (AT_LOOKUP_FLAGS | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE)
@@ -14,26 +15,10 @@ _Static_assert(sizeof(struct stat) == 144 && sizeof(struct statx) == 256 &&
 		       sizeof(struct statfs) == 120,
 	       "the C library's layouts are the kernel's");
 
-static int lookup_for_stat(struct task *t, int dirfd, guest_addr address, int flags,
-			   struct path *found)
+static struct stat stat_of(const struct path *path, const struct attr *attr)
 {
-	if (flags & ~STAT_FLAGS)
-		return -EINVAL;
-	if (!address.raw && (flags & AT_EMPTY_PATH))
-		return vfs_lookup(t, dirfd, "", flags, found);
-	return lookup_guest_path(t, dirfd, address, flags, found);
-}
-
-static long put_stat(struct task *t, struct inode *inode, guest_addr address)
-{
-	const struct attr *attr = &inode->attr;
-	int err = inode_refresh(t, inode);
-
-	if (err)
-		return err;
-
-	struct stat out = {
-		.st_dev = inode->fs->dev,
+	return (struct stat){
+		.st_dev = path_inode(path)->fs->dev,
 		.st_ino = attr->ino,
 		.st_nlink = attr->nlink,
 		.st_mode = attr->mode,
@@ -47,38 +32,6 @@ static long put_stat(struct task *t, struct inode *inode, guest_addr address)
 		.st_mtim = attr->mtime,
 		.st_ctim = attr->ctime,
 	};
-
-	return copy_to_guest(t, address, &out, sizeof(out));
-}
-
-static long stat_at(struct task *t, int dirfd, guest_addr name, guest_addr out, int flags)
-{
-	scoped_path struct path path = { 0 };
-	int err = lookup_for_stat(t, dirfd, name, flags, &path);
-
-	return err ? err : put_stat(t, path_inode(&path), out);
-}
-
-long sys_stat(struct task *t, const struct syscall_args *args)
-{
-	return stat_at(t, AT_FDCWD, arg_addr(args, 0), arg_addr(args, 1), 0);
-}
-
-long sys_lstat(struct task *t, const struct syscall_args *args)
-{
-	return stat_at(t, AT_FDCWD, arg_addr(args, 0), arg_addr(args, 1), AT_SYMLINK_NOFOLLOW);
-}
-
-long sys_newfstatat(struct task *t, const struct syscall_args *args)
-{
-	return stat_at(t, arg_fd(args, 0), arg_addr(args, 1), arg_addr(args, 2), arg_int(args, 3));
-}
-
-long sys_fstat(struct task *t, const struct syscall_args *args)
-{
-	scoped_file struct file *file = fd_get_any(t, arg_fd(args, 0));
-
-	return file ? put_stat(t, file->inode, arg_addr(args, 1)) : -EBADF;
 }
 
 static struct statx_timestamp statx_time(struct timespec time)
@@ -86,11 +39,11 @@ static struct statx_timestamp statx_time(struct timespec time)
 	return (struct statx_timestamp){ .tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec };
 }
 
-static long put_statx(struct task *t, const struct path *path, guest_addr address)
+static struct statx statx_of(const struct path *path, const struct attr *attr)
 {
 	const struct inode *inode = path_inode(path);
-	const struct attr *attr = &inode->attr;
-	struct statx out = {
+
+	return (struct statx){
 		.stx_mask = STATX_BASIC_STATS | STATX_MNT_ID,
 		.stx_blksize = PAGE_BYTES,
 		.stx_attributes = path_is_mount_root(path) ? STATX_ATTR_MOUNT_ROOT : 0,
@@ -111,24 +64,80 @@ static long put_statx(struct task *t, const struct path *path, guest_addr addres
 		.stx_dev_minor = minor(inode->fs->dev),
 		.stx_mnt_id = path_mount_id(path),
 	};
+}
 
-	return copy_to_guest(t, address, &out, sizeof(out));
+void stat_encode(const struct path *path, const struct attr *attr, void *out, size_t size)
+{
+	if (size == sizeof(struct stat))
+		*(struct stat *)out = stat_of(path, attr);
+	else
+		*(struct statx *)out = statx_of(path, attr);
+}
+
+static int put_stat(struct task *t, const struct path *path, guest_addr address, size_t size)
+{
+	union {
+		struct stat stat;
+		struct statx statx;
+	} out;
+	int err = inode_refresh(t, path_inode(path));
+
+	if (err)
+		return err;
+	stat_encode(path, &path_inode(path)->attr, &out, size);
+	return copy_to_guest(t, address, &out, size);
+}
+
+static long stat_at(struct task *t, int dirfd, guest_addr address, int flags, guest_addr out,
+		    size_t size)
+{
+	scoped_path struct path path = { 0 };
+	char name[PATH_MAX];
+	int err = flags & ~STAT_FLAGS ? -EINVAL : 0;
+
+	name[0] = '\0';
+	if (!err && (address.raw || !(flags & AT_EMPTY_PATH)))
+		err = copy_path(t, name, address, flags);
+	if (!err)
+		err = vfs_lookup(t, dirfd, name, flags, &path) ?: put_stat(t, &path, out, size);
+	if (!err)
+		answer_after_stat(t, dirfd, name, &path, size);
+	return err;
+}
+
+long sys_stat(struct task *t, const struct syscall_args *args)
+{
+	return stat_at(t, AT_FDCWD, arg_addr(args, 0), 0, arg_addr(args, 1), sizeof(struct stat));
+}
+
+long sys_lstat(struct task *t, const struct syscall_args *args)
+{
+	return stat_at(t, AT_FDCWD, arg_addr(args, 0), AT_SYMLINK_NOFOLLOW, arg_addr(args, 1),
+		       sizeof(struct stat));
+}
+
+long sys_newfstatat(struct task *t, const struct syscall_args *args)
+{
+	return stat_at(t, arg_fd(args, 0), arg_addr(args, 1), arg_int(args, 3), arg_addr(args, 2),
+		       sizeof(struct stat));
+}
+
+long sys_fstat(struct task *t, const struct syscall_args *args)
+{
+	scoped_file struct file *file = fd_get_any(t, arg_fd(args, 0));
+
+	return file ? put_stat(t, &file->path, arg_addr(args, 1), sizeof(struct stat)) : -EBADF;
 }
 
 long sys_statx(struct task *t, const struct syscall_args *args)
 {
-	scoped_path struct path path = { 0 };
 	int flags = arg_int(args, 2);
 
 	if ((arg_uint(args, 3) & STATX__RESERVED) ||
 	    (flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE)
 		return -EINVAL;
-
-	int err = lookup_for_stat(t, arg_fd(args, 0), arg_addr(args, 1), flags, &path);
-
-	if (!err)
-		err = inode_refresh(t, path_inode(&path));
-	return err ? err : put_statx(t, &path, arg_addr(args, 4));
+	return stat_at(t, arg_fd(args, 0), arg_addr(args, 1), flags, arg_addr(args, 4),
+		       sizeof(struct statx));
 }
 
 static long put_statfs(struct task *t, const struct inode *inode, guest_addr address)

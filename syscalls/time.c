@@ -141,7 +141,9 @@ static long sleep_until(struct task *t, const struct guest_clock *clock, nanos e
 
 	if (left <= 0)
 		return 0;
-	task_wait_until(t, guest_clock_next_look(clock, end));
+	/* Runtimes that poll with tiny sleeps, as Go's does, count on the slack. */
+	task_wait_until(
+		t, nanos_add(guest_clock_next_look(clock, end), (nanos)t->settings.timer_slack));
 
 	long result = task_park(t, -ERESTARTNOHAND);
 

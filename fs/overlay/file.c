@@ -253,6 +253,14 @@ static int check_readable(struct lower *lower)
 	return min(lower_fd(lower), 0);
 }
 
+void overlay_prepare(struct inode *vfs)
+{
+	struct overlay_inode *inode = overlay_inode(vfs);
+
+	if (!inode->node)
+		lower_prepare(inode->lower);
+}
+
 int overlay_open(struct task *t, struct inode *vfs, struct file *file)
 {
 	struct overlay_inode *inode = overlay_inode(vfs);

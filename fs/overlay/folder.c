@@ -101,6 +101,13 @@ int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct i
 	return err;
 }
 
+bool overlay_peek(struct inode *dir, const char *name, struct attr *attr)
+{
+	struct overlay_inode *folder = overlay_inode(dir);
+
+	return folder->lower && !entry_in(folder, name) && lower_peek(folder->lower, name, attr);
+}
+
 /* Adds the folder's entries to `listing`; without one, stops at the first with -ENOTEMPTY. */
 static int list_merged(struct overlay_inode *folder, struct listing *listing)
 {

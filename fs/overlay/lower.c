@@ -280,6 +280,22 @@ int lower_lookup(struct lower *folder, const char *name, struct lower **found)
 	return 0;
 }
 
+bool lower_peek(struct lower *folder, const char *name, struct attr *attr)
+{
+	struct finding found;
+
+	if (!folder->on_host || place_child(folder->place, name) || lower_minds(folder, name) ||
+	    folder->path_length + 1 + strlen(name) >= PATH_MAX ||
+	    probe(folder, name, NULL, &found) || !S_ISREG(found.stat.st_mode) ||
+	    found.stat.st_nlink != 1)
+		return false;
+	*attr = lower_attr(&(struct lower){ .layer = folder->layer,
+					    .flags = found.flags,
+					    .on_host = true,
+					    .stat = found.stat });
+	return true;
+}
+
 int lower_walk(struct lower_layer *layer, const char *path, struct lower **found)
 {
 	scoped_free char *copy = string_copy(path);
@@ -347,7 +363,7 @@ static int check_opened(struct lower *lower, int fd)
 	return 0;
 }
 
-static int open_host(struct lower *lower)
+static int open_host(struct lower *lower, bool ahead)
 {
 	bool is_folder = S_ISDIR(lower->stat.st_mode);
 	bool certain = !(lower->flags & VIEW_WORLD_ONLY) &&
@@ -373,7 +389,7 @@ static int open_host(struct lower *lower)
 		return err;
 	if (is_folder)
 		lower->in_use = false;
-	else if ((fd = lower_screen_content(lower, fd)) < 0)
+	else if ((fd = lower_screen_content(lower, fd, ahead)) < 0)
 		return fd;
 	cached_fd_set(&lower->fd, take_fd(&fd));
 	return lower->fd.fd;
@@ -391,9 +407,15 @@ int lower_fd(struct lower *lower)
 	int fd = cached_fd_use(&lower->fd);
 
 	if (fd < 0)
-		fd = open_host(lower);
+		fd = open_host(lower, false);
 	lower->in_use |= fd >= 0 && lower->opens;
 	return fd;
+}
+
+void lower_prepare(struct lower *lower)
+{
+	if (lower->on_host && !lower->place && !lower->masked && cached_fd_use(&lower->fd) < 0)
+		open_host(lower, true);
 }
 
 const char *lower_text(const struct lower *lower)

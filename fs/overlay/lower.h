@@ -83,6 +83,11 @@ static inline void lower_put_scoped(struct lower **lower)
 }
 #define scoped_lower scoped(lower_put_scoped)
 
+/* The attributes of a regular file with one name that has nothing to hide; else false. */
+bool lower_peek(struct lower *folder, const char *name, struct attr *attr);
+/* Opens a regular file ahead of its first read, unless that would mask it. */
+void lower_prepare(struct lower *lower);
+
 /* False where the view has an entry of its own for the name, or never shows it. */
 bool lower_may_show(struct lower *folder, const char *name);
 bool lower_fresh(const struct lower *lower);
@@ -112,8 +117,9 @@ must_check int lower_read_link(struct lower *lower);
 /* screen.c. False if nothing of this name in `folder` can be hidden. */
 bool lower_minds(const struct lower *folder, const char *name);
 enum screening lower_screen_name(struct lower *folder, const char *name, const struct stat *status);
-/* Takes over the host's `fd` of a regular file, and returns what to read in its place. */
-int lower_screen_content(struct lower *lower, int fd);
+/* Takes over the host's `fd` of a regular file, and returns what to read in its place. With
+ * `ahead`, one that needs a mask gives -EAGAIN. */
+int lower_screen_content(struct lower *lower, int fd, bool ahead);
 /* Notes in the record that `t` has opened the file, if it is masked. */
 void lower_audit_open(struct task *t, const struct lower *lower);
 

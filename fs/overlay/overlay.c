@@ -75,6 +75,8 @@ static int overlay_statfs(struct filesystem *fs, struct statfs *out)
 const struct inode_ops overlay_inode_ops = {
 	.lookup = overlay_lookup,
 	.list = overlay_list,
+	.peek = overlay_peek,
+	.prepare = overlay_prepare,
 	.refresh = overlay_refresh,
 	.set_attr = overlay_set_attr,
 	.xattrs = overlay_xattrs,

@@ -124,6 +124,7 @@ must_check int copy_up_link(struct store_node *node, struct overlay_inode *folde
 /* Whether the entry names a folder that shows what the view has under that very name. */
 bool merges_in_place(const struct store_entry *entry);
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found);
+bool overlay_peek(struct inode *dir, const char *name, struct attr *attr);
 int overlay_list(struct task *t, struct inode *dir, struct listing *listing);
 int overlay_create(struct task *t, struct inode *dir, const char *name, const struct new_node *what,
 		   struct inode **made);
@@ -138,4 +139,5 @@ void meet_view(struct overlay *overlay);
 bool entry_under_read_only(const struct overlay_inode *folder, const struct store_entry *entry);
 
 /* file.c */
+void overlay_prepare(struct inode *vfs);
 int overlay_open(struct task *t, struct inode *vfs, struct file *file);

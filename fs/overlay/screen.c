@@ -57,7 +57,7 @@ enum screening lower_screen_name(struct lower *folder, const char *name, const s
 	return verdict;
 }
 
-int lower_screen_content(struct lower *lower, int fd)
+int lower_screen_content(struct lower *lower, int fd, bool ahead)
 {
 	lower->is_copy = false;
 	if (!is_screened(lower->layer, lower->flags))
@@ -70,6 +70,10 @@ int lower_screen_content(struct lower *lower, int fd)
 
 	if (mask == MASK_NONE)
 		return fd;
+	if (ahead) {
+		close(fd);
+		return -EAGAIN;
+	}
 
 	/* A copy even if it has no secret now: the host may add one while it is open. */
 	int copy = lower_restat(lower, fd) ?: mask_open(mask, fd, lower->stat.st_size, &changed);

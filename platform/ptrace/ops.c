@@ -15,7 +15,7 @@ static void prepare(struct context *first, int stub_socket)
 
 static void start(int stub_socket, int listener)
 {
-	struct doorbell *doorbell = doorbell_in(template->slot);
+	struct doorbell *doorbell = &box_words->doorbell;
 
 	lender_start(stub_socket);
 	doorbell_await_first_ring(doorbell);

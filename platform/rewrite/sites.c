@@ -281,10 +281,12 @@ static void consider_syscall(const struct function *function, uint64_t at, long 
 {
 	const uint8_t *code = program_code(function->program, at);
 
-	if (!number_wanted(number))
+	/* A generic wrapper's number is unknown. The stub passes the host's calls on from there. */
+	if (number != UNKNOWN && !number_wanted(number))
 		return;
 
-	bool after_mov = patchable(function, at - MOV_BYTES, MOV_BYTES) && is_mov(code - MOV_BYTES);
+	bool after_mov = number != UNKNOWN && patchable(function, at - MOV_BYTES, MOV_BYTES) &&
+			 is_mov(code - MOV_BYTES);
 	bool before_cmp = patchable(function, at, SYSCALL_BYTES + CMP_BYTES) &&
 			  is_cmp(code + SYSCALL_BYTES) &&
 			  !(*mark_at(function, at + SYSCALL_BYTES) & MARK_TARGET);

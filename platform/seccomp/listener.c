@@ -81,6 +81,9 @@ static void receive_one(void)
 		/* ENOENT: the caller was kicked or killed meanwhile. */
 		if (errno != EINTR && errno != ENOENT)
 			die("cannot receive from guests: %s", strerror(errno));
+		/* Once the last guest is gone, RECV fails at once for ever. The lock is held by then. */
+		kernel_lock();
+		kernel_unlock();
 		return;
 	}
 

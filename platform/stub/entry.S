@@ -197,11 +197,14 @@ function memcpy
 	rep movsb
 	ret
 
-/* Counts as guest code. The caller has put a return address below the guest's red zone. */
+/* Counts as guest code: a patched `syscall; cmp`, for a call that the host may run. */
 	.section .guest_text, "ax"
 function bare_syscall
 	syscall
-	ret $128
+function bare_compare
+	cmp %gs:THREAD_OPERAND, %rax
+function bare_return
+	jmp *%gs:THREAD_AFTER_CMP
 
 	.section .lone_syscall, "ax"
 function lone_syscall

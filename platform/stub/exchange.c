@@ -7,6 +7,12 @@
 #define load(place)		      __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store_then_look(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
+/* Away for about a millisecond, a thread has waited out another's time slice. Trying again only
+ * after this many times as long keeps that loss to a few percent. */
+#define SLICE_TICKS	  2500000
+#define CROWDED_FACTOR	  16
+#define CROWDED_MAX_TICKS 250000000UL
+
 void exit_thread(void)
 {
 	for (;;)
@@ -16,7 +22,7 @@ void exit_thread(void)
 /* No step is left out for another thread's having taken it, as that one may be killed midway. */
 static void ring_by_futex(uint32_t number)
 {
-	struct doorbell *doorbell = doorbell_in((struct slot *)STUB_SLOTS);
+	struct doorbell *doorbell = &box_words()->doorbell;
 	uint32_t group = number / 64;
 
 	__atomic_or_fetch(&doorbell->slots[group], 1UL << number % 64, __ATOMIC_SEQ_CST);
@@ -41,10 +47,13 @@ static void post(struct thread *thread, enum request_kind kind)
 	slot->request.kind = kind;
 	slot->request.cpu = current_cpu();
 	store_then_look(slot->request.count, ++thread->count);
+	thread->posted = __builtin_ia32_rdtsc();
 
 	uint32_t worker = load(slot->reply.worker_state);
 
-	if (worker == WORKER_NONE) {
+	thread->rang =
+		worker == WORKER_NONE || thread->posted < READ_ONCE(box_words()->crowded_until);
+	if (thread->rang) {
 		ring_doorbell(thread, 0);
 	} else if (worker == WORKER_ASLEEP) {
 		__atomic_add_fetch(&slot->bell, 1, __ATOMIC_SEQ_CST);
@@ -55,33 +64,50 @@ static void post(struct thread *thread, enum request_kind kind)
 /* Spins while the worker runs on another processor, and gives way while it may need this one. */
 static bool reply_comes_soon(const struct thread *thread)
 {
-	const struct reply *reply = &thread->slot->reply;
-	uint64_t start = __builtin_ia32_rdtsc();
+	struct slot *slot = thread->slot;
+	const struct reply *reply = &slot->reply;
 
 	while (load(reply->count) != thread->count) {
 		uint32_t worker = load(reply->worker_state);
 
 		if (worker == WORKER_NONE || load(reply->parked) == thread->count ||
-		    __builtin_ia32_rdtsc() - start > PATIENCE_TICKS)
+		    __builtin_ia32_rdtsc() - thread->posted > PATIENCE_TICKS)
 			return false;
-		if (worker == WORKER_AWAKE && load(reply->worker_cpu) != current_cpu())
+		if (worker == WORKER_RUNNING && load(reply->worker_cpu) != current_cpu()) {
 			__builtin_ia32_pause();
-		else
+		} else {
+			WRITE_ONCE(slot->stub_state, STUB_YIELDING);
 			host_call(__NR_sched_yield, 0, 0, 0, 0);
+			WRITE_ONCE(slot->stub_state, STUB_RUNNING);
+		}
 	}
+	__builtin_prefetch(slot->orders);
+	for (int line = 0; line < 3; line++)
+		__builtin_prefetch(slot->data + 64 * line);
 	return true;
+}
+
+static void sleep_until_reply(const struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+
+	store_then_look(slot->stub_state, STUB_ASLEEP);
+	for (uint32_t seen; (seen = load(slot->reply.count)) != thread->count;)
+		host_call(__NR_futex, (uint64_t)&slot->reply.count, FUTEX_WAIT, seen, 0);
+	WRITE_ONCE(slot->stub_state, STUB_RUNNING);
 }
 
 static void await_reply(const struct thread *thread)
 {
-	struct slot *slot = thread->slot;
+	if (!reply_comes_soon(thread))
+		sleep_until_reply(thread);
 
-	if (reply_comes_soon(thread))
-		return;
-	store_then_look(slot->stub_asleep, 1);
-	for (uint32_t seen; (seen = load(slot->reply.count)) != thread->count;)
-		host_call(__NR_futex, (uint64_t)&slot->reply.count, FUTEX_WAIT, seen, 0);
-	WRITE_ONCE(slot->stub_asleep, 0);
+	uint64_t now = __builtin_ia32_rdtsc(), waited = now - thread->posted;
+
+	if (waited > SLICE_TICKS && !thread->rang &&
+	    load(thread->slot->reply.parked) != thread->count)
+		WRITE_ONCE(box_words()->crowded_until,
+			   now + min(CROWDED_FACTOR * waited, CROWDED_MAX_TICKS));
 }
 
 void follow_replies(struct thread *thread)
@@ -103,6 +129,7 @@ void follow_replies(struct thread *thread)
 				thread->regs = slot->regs;
 			if (thread->regs.rax == (uint64_t)-EINTR)
 				thread->eintr_at = thread->regs.rip;
+			keep_answers(thread, flags);
 			return;
 		}
 		slot->request.words[0] = result;
@@ -112,6 +139,7 @@ void follow_replies(struct thread *thread)
 
 void ask_sentry(struct thread *thread, enum request_kind kind)
 {
+	drop_answers(thread);
 	thread->slot->request.window_count = 0;
 	if (kind == REQUEST_CALL)
 		open_windows(thread);

@@ -28,7 +28,9 @@
 #define STUB_MARK 0x7475727265742121
 
 /* Offsets for entry.S: in struct thread, which %gs points at, and in struct slot. */
-#define THREAD_SELF    16
-#define THREAD_SLOT    24
-#define THREAD_REGS    32
-#define SLOT_INTERRUPT 132
+#define THREAD_SELF	 16
+#define THREAD_SLOT	 24
+#define THREAD_REGS	 32
+#define THREAD_OPERAND	 176
+#define THREAD_AFTER_CMP 184
+#define SLOT_INTERRUPT	 132

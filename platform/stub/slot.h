@@ -36,12 +36,15 @@ struct request {
 	uint64_t words[7]; /* as in struct event */
 };
 
-enum worker_state { WORKER_NONE, WORKER_ASLEEP, WORKER_AWAKE };
+/* One that yields is awake, but may not have a processor, so it is no use spinning for it. */
+enum worker_state { WORKER_NONE, WORKER_ASLEEP, WORKER_YIELDING, WORKER_RUNNING };
+enum stub_state { STUB_RUNNING, STUB_YIELDING, STUB_ASLEEP };
 
 enum reply_flag {
 	REPLY_RESULT = 1,
 	REPLY_REGS = 2,
 	REPLY_REPORT = 4,
+	REPLY_ANSWERS = 8,
 };
 
 /* One cache line, written by the sentry. */
@@ -54,6 +57,7 @@ struct reply {
 	uint16_t flags;
 	uint16_t order_count;
 	int64_t result;
+	uint32_t answers_at; /* in the slot's data */
 };
 
 /* A piece of guest memory that a call is expected to use. The stub has copied it to `offset` in
@@ -110,7 +114,8 @@ struct slot {
 	struct request request;
 	struct reply reply __attribute__((aligned(128)));
 	uint32_t bell __attribute__((aligned(128)));
-	uint32_t stub_asleep; /* on `reply.count` */
+	uint32_t stub_state;   /* it sleeps on `reply.count` */
+	uint32_t answers_used; /* of the last that were `many` */
 	struct window windows[SLOT_WINDOWS] __attribute__((aligned(64)));
 	struct guest_regs regs __attribute__((aligned(64)));
 	struct order orders[SLOT_ORDERS] __attribute__((aligned(64)));
@@ -134,11 +139,41 @@ struct doorbell {
 	uint64_t slots[SLOT_COUNT / 64];
 };
 
-/* The template makes no calls, so its slot's data is free for this. */
-static inline struct doorbell *doorbell_in(struct slot *first_slot)
-{
-	return (struct doorbell *)first_slot->data;
-}
+/* What all slots of a box have in common. The template makes no calls, so the data of its slot,
+ * the first, is free for this. */
+struct box_words {
+	/* Waiting for a thread that has lost its processor costs another's whole time slice. A stub
+	 * that has had to sets this, and until then all ring the doorbell, whose wake-ups keep both
+	 * sides on one processor. In time stamp counter ticks. */
+	uint64_t crowded_until;
+	uint32_t epoch __attribute__((aligned(64))); /* see struct answers */
+	struct doorbell doorbell __attribute__((aligned(64)));
+};
+
+/* Results that come with a reply, for calls that may follow it: the stat of some files, or the end
+ * of one. They hold until the thread's next request, until the box's `epoch` is another, or for
+ * ANSWER_LIFE_TICKS, some milliseconds. The sentry raises the epoch before any call, of any thread,
+ * that could change one. So the stub gives just what the sentry would. */
+struct answers {
+	uint32_t epoch;
+	int32_t fd;	      /* the calls' first argument */
+	uint16_t result_size; /* STAT_BYTES or STATX_BYTES; 0 says that a read is at the end */
+	bool many;
+	uint32_t first,
+		length; /* in `records`, where a string that starts every path comes first */
+	char records[] __attribute__((aligned(8)));
+};
+
+struct answer {
+	uint64_t size; /* of the whole */
+	char bytes[];  /* the result, then the rest of the path */
+};
+
+#define STAT_BYTES	  144
+#define STATX_BYTES	  256
+#define ANSWER_PATH_BYTES 512
+#define ANSWER_BYTES_MAX  1024 /* the string, or one answer */
+#define ANSWER_LIFE_TICKS 25000000
 
 /* What the first stub sends, along with any listener, before any guest has run. */
 struct stub_facts {

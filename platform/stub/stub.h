@@ -19,15 +19,22 @@ struct thread {
 	struct thread *self;
 	struct slot *slot;
 	struct guest_regs regs;
-	uint32_t number;     /* of the slot */
-	uint32_t count;	     /* of the last request */
-	uint32_t read_reach; /* how much of a buffer to read into is worth a window */
-	uint64_t eintr_at;   /* where the guest went on with the sentry's last EINTR */
+	uint64_t operand, after_cmp;   /* for bare_syscall */
+	uint32_t number;	       /* of the slot */
+	uint32_t count;		       /* of the last request */
+	uint32_t read_reach;	       /* how much of a buffer to read into is worth a window */
+	uint64_t posted;	       /* when the last request was made */
+	bool rang;		       /* and whether by the doorbell */
+	const struct answers *answers; /* or NULL */
+	uint32_t next_answer, answers_used;
+	uint64_t eintr_at; /* where the guest went on with the sentry's last EINTR */
 } __attribute__((aligned(64)));
 
 _Static_assert(offsetof(struct thread, self) == THREAD_SELF, "entry.S reads it");
 _Static_assert(offsetof(struct thread, slot) == THREAD_SLOT, "entry.S reads it");
 _Static_assert(offsetof(struct thread, regs) == THREAD_REGS, "entry.S reads it");
+_Static_assert(offsetof(struct thread, operand) == THREAD_OPERAND, "entry.S reads it");
+_Static_assert(offsetof(struct thread, after_cmp) == THREAD_AFTER_CMP, "entry.S reads it");
 
 static inline struct thread *thread_at(uint32_t number)
 {
@@ -40,6 +47,11 @@ static inline struct thread *this_thread(void)
 
 	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF));
 	return thread;
+}
+
+static inline struct box_words *box_words(void)
+{
+	return (struct box_words *)((struct slot *)STUB_SLOTS)->data;
 }
 
 /* Set once, by the first stub. */
@@ -77,7 +89,8 @@ static inline long host_mmap(uint64_t address, uint64_t length, uint64_t prot, u
 /* entry.S */
 
 extern const char stub_code_start[], stub_code_end[], resume_start[], resume_end[];
-extern const char guarded_start[], guarded_end[], guarded_fault[], bare_syscall[];
+extern const char guarded_start[], guarded_end[], guarded_fault[];
+extern const char bare_syscall[], bare_compare[], bare_return[];
 extern const char lone_syscall[];
 
 void lane_entry(void);
@@ -130,6 +143,12 @@ void on_host_signal(int signal, void *info, void *context);
 void on_lane_call(void);
 void on_lane_call_cmp(void);
 void on_interrupt(void);
+
+/* answers.c */
+/* Whether the thread's call is now done, without the sentry. */
+bool answer_here(struct thread *thread);
+void keep_answers(struct thread *thread, unsigned reply_flags);
+void drop_answers(struct thread *thread);
 
 /* shapes.c */
 void open_windows(struct thread *thread);

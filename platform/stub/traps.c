@@ -12,7 +12,6 @@
 
 #define SYS_SECCOMP_CODE 1
 #define ARITHMETIC_FLAGS 0x8d5
-#define RED_ZONE	 128
 
 enum { OPCODE_JMP = 0xe9, OPCODE_HLT = 0xf4, OPCODE_MOV_EAX = 0xb8, OPCODE_SYSCALL = 0x050f };
 enum { SYSCALL_LENGTH = 2, MOV_LENGTH = 5, CMP_LENGTH = 6 };
@@ -27,6 +26,8 @@ static void forward_call(struct thread *thread)
 	const struct guest_regs *regs = &thread->regs;
 	uint64_t *words = thread->slot->request.words;
 
+	if (answer_here(thread))
+		return;
 	words[0] = (int64_t)(int32_t)regs->rax;
 	words[1] = regs->rdi;
 	words[2] = regs->rsi;
@@ -57,24 +58,15 @@ static bool may_run_on_host(const struct guest_regs *regs)
 	}
 }
 
-/* A rewritten site has made one of the host's calls: let the filter sort it as usual. */
-static bool call_as_guest(struct guest_regs *regs)
-{
-	uint64_t stack = regs->rsp - RED_ZONE - sizeof(regs->rip);
-
-	if (guarded_copy((void *)stack, &regs->rip, sizeof(regs->rip)))
-		return false;
-	regs->rsp = stack;
-	regs->rip = (uint64_t)bare_syscall;
-	return true;
-}
-
+/* One of the host's calls is made as guest code, where the filter sorts it as usual. */
 void on_lane_call(void)
 {
 	struct thread *thread = this_thread();
 
 	thread->regs.r11 = thread->regs.rflags;
-	if (!may_run_on_host(&thread->regs) || !call_as_guest(&thread->regs))
+	if (may_run_on_host(&thread->regs))
+		thread->regs.rip -= SYSCALL_LENGTH;
+	else
 		forward_call(thread);
 }
 
@@ -93,9 +85,29 @@ void on_lane_call_cmp(void)
 	struct thread *thread = this_thread();
 	uint64_t operand = thread->regs.r11, after_syscall = thread->regs.rip;
 
-	on_lane_call();
+	thread->regs.r11 = thread->regs.rflags;
+	if (may_run_on_host(&thread->regs)) {
+		thread->operand = operand;
+		thread->after_cmp = after_syscall + CMP_LENGTH;
+		thread->regs.rip = (uint64_t)bare_syscall;
+		return;
+	}
+	forward_call(thread);
 	if (thread->regs.rip == after_syscall && !(thread->slot->reply.flags & REPLY_REGS))
 		step_over_cmp(&thread->regs, operand);
+}
+
+/* Moves a thread from bare_syscall to the same point of its site, before anyone sees it there. */
+static void return_to_site(struct thread *thread)
+{
+	uint64_t *rip = &thread->regs.rip;
+
+	if (*rip == (uint64_t)bare_syscall)
+		*rip = thread->after_cmp - CMP_LENGTH - SYSCALL_LENGTH;
+	else if (*rip == (uint64_t)bare_compare)
+		*rip = thread->after_cmp - CMP_LENGTH;
+	else if (*rip == (uint64_t)bare_return)
+		*rip = thread->after_cmp;
 }
 
 /* Copies the cell that `address` lies in. Returns where its site's `syscall` ends, or 0. */
@@ -182,6 +194,7 @@ static void report_interrupt(struct thread *thread, long wait_number)
 
 void on_interrupt(void)
 {
+	return_to_site(this_thread());
 	report_interrupt(this_thread(), 0);
 }
 
@@ -240,12 +253,18 @@ void on_host_signal(int signal, void *raw_info, void *raw_context)
 	thread->regs = *(const struct guest_regs *)saved;
 	guarded_xrstor(context->uc_mcontext.fpregs, fpu_features);
 	if (signal == SIGSYS && info->si_code == SYS_SECCOMP_CODE) {
+		return_to_site(thread);
 		forward_call(thread);
 	} else if (signal == KICK_SIGNAL) {
 		rewind_from_cell(&thread->regs);
-		report_interrupt(thread, interrupted_wait(thread));
+
+		long wait_number = interrupted_wait(thread);
+
+		return_to_site(thread);
+		report_interrupt(thread, wait_number);
 	} else if (signal != SIGSEGV || info->si_code != SI_KERNEL ||
 		   !mend_displaced_cmp(&thread->regs)) {
+		return_to_site(thread);
 		report_fault(thread, info, saved);
 	}
 	resume_guest();

@@ -119,3 +119,34 @@ TEST(reading_and_mapping_as_data_give_the_original_bytes)
 
 	ck_assert_output(inside, "python3 sums.py");
 }
+
+static void make_mixed_folder(void)
+{
+	shell_ok(
+		"mkdir -p tree/sub && cd tree && for n in $(seq 10 99); do seq $n >f$n; done && "
+		"ln -sf f10 f30 && ln -f f11 f31 && ln -f f11 sub/twin && : >f32 && chmod 0 f33 && "
+		"echo KEY=value >.env && git init -q . && git add f[4-9]*");
+}
+
+TEST(looking_ahead_changes_no_result)
+{
+	test_write_file("look.sh",
+			"cd tree; echo more >>sub/twin; rm f50; chmod 600 f60; mv f70 f71\n"
+			"git status --short; grep -rc 1 --exclude-dir=.git --exclude=f33 .\n"
+			"find . -name .git -prune -o -type f -printf '%p %i %n %m %s %U\\n'\n"
+			"stat -c '%n %i %h %a %s %F' f*; stat -Lc '%n %s' f*; ls -A\n");
+	make_mixed_folder();
+
+	const char *plain = shell_ok("turret run --rm --lane off sh look.sh");
+
+	ck_assert_contains(plain, "AD f50\n");
+	ck_assert_output(plain, "turret run --rm --lane on sh look.sh");
+}
+
+TEST(a_file_that_is_only_expected_is_not_in_the_record)
+{
+	shell_ok("for n in 1 2 3 4 5; do echo text >f$n; done; "
+		 "printf -- '-----BEGIN %%s KEY-----\\n%%0200d\\n' PRIVATE 0 >f6");
+	shell_ok("turret run cat f1 f2 f3 f4 f5 && ! turret log --json | grep masked");
+	shell_ok("turret run cat f4 f5 f6 && turret log --json | grep masked");
+}

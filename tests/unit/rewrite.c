@@ -94,14 +94,19 @@ TEST(both_shapes_are_found)
 	ck_assert_sites(1, "jz 1f; lock; 1: incl (%%rdi);" GETPID "ret");
 }
 
-TEST(host_run_calls_and_unknown_numbers_are_left)
+TEST(host_run_calls_are_left)
 {
 	ck_assert_sites(0, "mov $202, %%eax; syscall;" CHECK "ret");
 	ck_assert_sites(0, "mov $9, %%r8d; mov %%r8d, %%eax; syscall;" CHECK "ret");
 	ck_assert_sites(0, "mov $15, %%eax; syscall");
-	ck_assert_sites(0, "mov %%rdi, %%rax; syscall;" CHECK "ret");
-	ck_assert_sites(0, "xor %%eax, %%eax; call *%%rbx; syscall;" CHECK "ret");
-	ck_assert_sites(0, "xor %%eax, %%eax; mov $202, %%al; syscall;" CHECK "ret");
+}
+
+TEST(an_unknown_number_needs_the_second_shape)
+{
+	ck_assert_sites(1, "mov %%rdi, %%rax; syscall;" CHECK "ret");
+	ck_assert_sites(1, "xor %%eax, %%eax; call *%%rbx; syscall;" CHECK "ret");
+	ck_assert_sites(1, "xor %%eax, %%eax; mov $202, %%al; syscall;" CHECK "ret");
+	ck_assert_sites(0, "mov %%rdi, %%rax; syscall; ret");
 	ck_assert_sites(0, "xor %%eax, %%eax; syscall; ret");
 }
 
@@ -254,7 +259,7 @@ TEST(the_hosts_libc_is_patched_at_its_sites_alone)
 	ck_assert(function_patched(entry, "getppid", 12));
 	ck_assert(function_patched(entry, "pipe2", 12));
 	ck_assert(!function_patched(entry, "munmap", 16));
-	ck_assert(!function_patched(entry, "syscall", 40));
+	ck_assert(function_patched(entry, "syscall", 40));
 }
 
 TEST(mutated_files_give_sound_entries)

@@ -1,0 +1,204 @@
+#include "fs/ahead.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/loop.h"
+#include "fs/dentry.h"
+#include "fs/folder.h"
+
+/* Tasks whose ids meet in one track only spoil each other's guesses. */
+#define TRACKS		 32
+#define NAMES_MAX	 16384
+#define SKIP_MAX	 256 /* names that a task may pass over and still be on its way */
+#define STREAK_FOR_ORDER 2
+/* Listing a folder must not cost much more than the task has spent in it. */
+#define FOLDER_BYTES_PER_STEP 2048
+#define NAMES_PER_STEP	      32
+
+struct track {
+	const struct dentry *folder; /* only ever compared */
+	char last[NAME_MAX + 1];
+	unsigned streak, wanted_streak;
+	bool ascending;
+
+	/* The folder's names in the order that the task follows, each after a byte with its type. */
+	struct text text;
+	const char **names;
+	size_t count, capacity;
+	size_t at; /* the index of `last`, if `count` is not 0 */
+};
+
+static struct track tracks[TRACKS];
+
+static struct {
+	struct work work;
+	struct dentry *folder;
+	char name[NAME_MAX + 1];
+} preparing;
+
+static struct track *track_of(const struct task *t)
+{
+	return &tracks[(unsigned)task_tid(t) % TRACKS];
+}
+
+static void add_name(void *arg, const char *name, size_t length, unsigned char type)
+{
+	struct track *track = arg;
+
+	if (++track->count > NAMES_MAX)
+		return;
+	text_add(&track->text, &type, 1);
+	text_add(&track->text, name, length);
+	text_add(&track->text, "", 1);
+}
+
+/* Returns how many names the folder has, even if that is too many to keep. */
+static size_t list_names(struct task *t, struct track *track, struct inode *folder)
+{
+	track->text.length = 0;
+
+	int err = folder_for_each(t, folder, add_name, track);
+	size_t found = track->count;
+
+	if (err || found > NAMES_MAX)
+		track->count = 0;
+	if (track->count > track->capacity) {
+		track->capacity = track->count;
+		track->names = alloc_array(track->names, track->capacity, sizeof(char *));
+	}
+
+	const char *next = track->text.bytes;
+
+	for (size_t i = 0; i < track->count; i++) {
+		track->names[i] = next + 1;
+		next += strlen(next + 1) + 2;
+	}
+	return found;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool seek(struct track *track, const char *name, size_t from, size_t reach)
+{
+	for (size_t i = from; i < track->count && i - from < reach; i++) {
+		if (!strcmp(track->names[i], name)) {
+			track->at = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool find_order(struct task *t, struct track *track, struct inode *folder, const char *name)
+{
+	if (track->streak < track->wanted_streak ||
+	    folder->attr.size > (off_t)track->streak * FOLDER_BYTES_PER_STEP ||
+	    inode_permission(task_creds(t), folder, R_OK))
+		return false;
+
+	size_t listed = list_names(t, track, folder);
+
+	track->wanted_streak = 2 * track->streak + listed / NAMES_PER_STEP;
+	if (seek(track, track->last, 0, SIZE_MAX) && seek(track, name, track->at + 1, 1))
+		return true;
+	if (!track->ascending || !track->count)
+		return false;
+	qsort(track->names, track->count, sizeof(char *), compare_names);
+	return seek(track, name, 0, SIZE_MAX);
+}
+
+static void step(struct task *t, struct track *track, const struct dentry *entry)
+{
+	if (entry->parent != track->folder) {
+		track->folder = entry->parent;
+		track->streak = track->count = 0;
+		track->wanted_streak = STREAK_FOR_ORDER;
+		track->ascending = true;
+		return;
+	}
+	track->streak++;
+	track->ascending &= strcmp(track->last, entry->name) < 0;
+	if (track->count ? !seek(track, entry->name, track->at + 1, SKIP_MAX)
+			 : !find_order(t, track, entry->parent->inode, entry->name))
+		track->count = 0;
+}
+
+static bool is_last(const struct track *track, const struct dentry *entry)
+{
+	return entry->parent == track->folder && !strcmp(entry->name, track->last);
+}
+
+size_t ahead_note(struct task *t, const struct path *path)
+{
+	const struct dentry *entry = path->dentry;
+	struct track *track = track_of(t);
+	size_t count = 0;
+
+	if (!entry->cached || !entry->parent->inode->ops->peek)
+		return 0;
+	if (!is_last(track, entry)) {
+		step(t, track, entry);
+		memcpy(track->last, entry->name, entry->length + 1);
+	}
+	while (count < SKIP_MAX && track->at + 1 + count < track->count &&
+	       track->names[track->at + 1 + count][-1] != DT_DIR)
+		count++;
+	return count;
+}
+
+const char *ahead_name(const struct task *t, size_t index)
+{
+	const struct track *track = track_of(t);
+
+	return track->names[track->at + 1 + index];
+}
+
+bool ahead_stat(struct task *t, const struct path *path, size_t index, struct attr *attr)
+{
+	struct dentry *folder = path->dentry->parent;
+	const char *name = ahead_name(t, index);
+	scoped_dentry struct dentry *entry = dentry_find(folder, name, strlen(name), cache_time());
+
+	if (!entry)
+		return folder->inode->ops->peek(folder->inode, name, attr);
+	if (!entry->inode || !S_ISREG(entry->inode->attr.mode) || inode_refresh(t, entry->inode))
+		return false;
+	*attr = entry->inode->attr;
+	return true;
+}
+
+static void prepare(struct work *work)
+{
+	scoped_dentry struct dentry *folder = take(preparing.folder);
+	size_t length = strlen(preparing.name);
+	scoped_dentry struct dentry *entry =
+		dentry_find(folder, preparing.name, length, cache_time());
+
+	if (!entry && dentry_fetch(NULL, folder, preparing.name, length, &entry))
+		return;
+	if (entry->inode && S_ISREG(entry->inode->attr.mode))
+		entry->inode->ops->prepare(entry->inode);
+}
+
+void ahead_prepare_next(struct task *t, const struct path *path)
+{
+	const struct track *track = track_of(t);
+
+	if (preparing.folder || track->at + 1 >= track->count || !is_last(track, path->dentry))
+		return;
+
+	const char *name = ahead_name(t, 0);
+
+	if (name[-1] != DT_REG)
+		return;
+	memcpy(preparing.name, name, strlen(name) + 1);
+	preparing.folder = dentry_get(path->dentry->parent);
+	preparing.work.run = prepare;
+	work_queue(&preparing.work);
+}

@@ -1,0 +1,16 @@
+/* fs/ahead.h - guesses which files a task will want next, from its going through a folder in order:
+ * that of the listing, as grep and find do, or that of the names, as git does.
+ * All of it is a hint. It holds no reference, and a wrong guess costs only time.
+ * Runs under the kernel lock. Host syscalls: none. */
+#pragma once
+
+#include "fs/vfs.h"
+
+/* Says that `t` has used the name `path`. Returns how many names are likely to follow it before
+ * the next folder does. Those are what the other functions take an `index` into. */
+size_t ahead_note(struct task *t, const struct path *path);
+const char *ahead_name(const struct task *t, size_t index);
+/* What stat would give for that name beside `path`. False for all but a regular file. */
+bool ahead_stat(struct task *t, const struct path *path, size_t index, struct attr *attr);
+/* Once the call in hand is answered, makes the file after `path` ready to be read. */
+void ahead_prepare_next(struct task *t, const struct path *path);

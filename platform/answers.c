@@ -1,0 +1,42 @@
+/* platform/answers.c - the sentry's half of answers given ahead; see stub/slot.h. */
+#include "platform/context.h"
+
+#define CACHE_LINE 64
+
+static struct list holders; /* contexts whose stubs may still use theirs */
+static uint32_t epoch;
+
+struct answers *context_answers(struct context *context, size_t *room)
+{
+	size_t at = 0;
+
+	for (unsigned i = 0; i < context->window_count; i++)
+		at = max(at, (size_t)context->windows[i].offset + context->windows[i].length);
+	at = (at + CACHE_LINE - 1) & -CACHE_LINE;
+	if (!platform.lane || at + sizeof(struct answers) + ANSWER_BYTES_MAX > SLOT_WINDOW_BYTES)
+		return NULL;
+	*room = SLOT_WINDOW_BYTES - at - sizeof(struct answers);
+	context->reply_flags |= REPLY_ANSWERS;
+	context->answers_at = at;
+	if (!list_linked(&context->answers_link))
+		list_append(&holders, &context->answers_link);
+
+	struct answers *answers = (struct answers *)(context->slot->data + at);
+
+	answers->epoch = epoch;
+	return answers;
+}
+
+unsigned context_answers_used(const struct context *context)
+{
+	return READ_ONCE(context->slot->answers_used);
+}
+
+void answers_revoke(void)
+{
+	if (list_empty(&holders))
+		return;
+	list_for_each(context, &holders, struct context, answers_link)
+		list_remove(&context->answers_link);
+	__atomic_store_n(&box_words->epoch, ++epoch, __ATOMIC_SEQ_CST);
+}

@@ -1,0 +1,152 @@
+#include "syscalls/answers.h"
+
+#include <string.h>
+
+#include "fs/ahead.h"
+#include "sentry/run.h"
+
+#define FIRST_BATCH 32
+#define BATCH_MAX   256
+#define REST_MAX    1024
+
+_Static_assert(sizeof(struct stat) == STAT_BYTES && sizeof(struct statx) == STATX_BYTES,
+	       "the stub has these sizes");
+
+/* The answers lie in memory that the guest can write, so nothing is read back from there. */
+struct draft {
+	struct answers *answers;
+	size_t length, room, result_size;
+};
+
+static bool begin(struct draft *draft, struct task *t, int fd, size_t result_size)
+{
+	draft->answers = task_unwatched(t) ? context_answers(t->context, &draft->room) : NULL;
+	if (!draft->answers)
+		return false;
+	draft->length = 0;
+	draft->result_size = result_size;
+	draft->answers->fd = fd;
+	draft->answers->result_size = result_size;
+	draft->answers->many = false;
+	draft->answers->first = draft->answers->length = 0;
+	return true;
+}
+
+static size_t aligned(size_t length)
+{
+	return (length + 7) & ~7UL;
+}
+
+static void set_prefix(struct draft *draft, const char *prefix, size_t length)
+{
+	*(char *)mempcpy(draft->answers->records, prefix, length) = '\0';
+	draft->answers->first = draft->length = aligned(length + 1);
+}
+
+static bool add(struct draft *draft, const char *name, const struct path *path,
+		const struct attr *attr)
+{
+	struct answer *answer = (struct answer *)(draft->answers->records + draft->length);
+	size_t length = strlen(name) + 1;
+	size_t size = aligned(sizeof(*answer) + draft->result_size + length);
+
+	if (size > draft->room - draft->length)
+		return false;
+	answer->size = size;
+	stat_encode(path, attr, answer->bytes, draft->result_size);
+	memcpy(answer->bytes + draft->result_size, name, length);
+	draft->answers->length = draft->length += size;
+	return true;
+}
+
+/* The more of its last batch a task has used, the more it gets; after a waste it gets a rest. */
+static size_t next_batch_size(struct task *t)
+{
+	struct answer_habits *habits = &t->habits;
+
+	if (habits->given) {
+		bool wasted = 4 * (size_t)context_answers_used(t->context) < habits->given;
+
+		habits->rest = habits->last_rest =
+			wasted ? min(2 * habits->last_rest + 8, REST_MAX) : 0;
+		habits->batch =
+			wasted ? 0 : min(2 * max(habits->batch + 0, FIRST_BATCH), BATCH_MAX);
+		habits->given = 0;
+	}
+	if (!habits->rest)
+		return habits->batch ?: FIRST_BATCH;
+	habits->rest--;
+	return 0;
+}
+
+/* How much of `name` is the way to the folder of `path`; -1 if it ends in a link or with dots. */
+static long prefix_length(struct task *t, int dirfd, const char *name, const struct path *path)
+{
+	const char *slash = strrchr(name, '/');
+	long length = slash ? slash + 1 - name : 0;
+	scoped_path struct path last = { 0 };
+
+	if (length >= ANSWER_PATH_BYTES || vfs_lookup(t, dirfd, name, AT_SYMLINK_NOFOLLOW, &last))
+		return -1;
+	return last.dentry == path->dentry && last.mount == path->mount ? length : -1;
+}
+
+void answer_after_stat(struct task *t, int dirfd, const char *name, const struct path *path,
+		       size_t size)
+{
+	if (!*name) {
+		t->habits.uses_statx = size == sizeof(struct statx);
+		return;
+	}
+	if (!S_ISREG(path_inode(path)->attr.mode))
+		return;
+
+	size_t count = ahead_note(t, path);
+	struct draft draft;
+
+	count = count ? min(count, next_batch_size(t)) : 0;
+
+	long prefix = count ? prefix_length(t, dirfd, name, path) : -1;
+
+	if (prefix < 0 || !begin(&draft, t, dirfd, size))
+		return;
+	set_prefix(&draft, name, prefix);
+	draft.answers->many = true;
+	t->habits.given = count;
+	for (size_t i = 0; i < count; i++) {
+		struct attr attr;
+
+		if (ahead_stat(t, path, i, &attr) && !add(&draft, ahead_name(t, i), path, &attr))
+			break;
+	}
+}
+
+/* Only a filesystem that can peek is known to be cheap to ask, and to keep its sizes true. */
+static bool is_plain(const struct file *file)
+{
+	return S_ISREG(file->inode->attr.mode) && file->inode->ops && file->inode->ops->peek &&
+	       file_readable(file) && !file_writable(file);
+}
+
+void answer_after_open(struct task *t, int fd, struct file *file)
+{
+	struct draft draft;
+
+	if (!is_plain(file))
+		return;
+	ahead_note(t, &file->path);
+	if (inode_refresh(t, file->inode) ||
+	    !begin(&draft, t, fd,
+		   t->habits.uses_statx ? sizeof(struct statx) : sizeof(struct stat)))
+		return;
+	set_prefix(&draft, "", 0);
+	add(&draft, "", &file->path, &file->inode->attr);
+}
+
+void answer_after_read(struct task *t, int fd, struct file *file)
+{
+	struct draft draft;
+
+	if (is_plain(file) && file->position == file->inode->attr.size && begin(&draft, t, fd, 0))
+		ahead_prepare_next(t, &file->path);
+}
