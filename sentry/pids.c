@@ -38,7 +38,7 @@ static bool in_use(const struct pid_space *pids, pid_t number)
 
 pid_t pid_allocate(struct pid_space *pids)
 {
-	if (pids->processes.count >= PROCESSES_MAX)
+	if (pids->processes.count + pids->ended_tracees >= PROCESSES_MAX)
 		return -EAGAIN;
 	/* Pid 1 is not the box's. */
 	if (pids->processes.count - 1 + pids->further_threads >= box_limits[LIMIT_PIDS]) {

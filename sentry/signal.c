@@ -99,6 +99,8 @@ static void discard_pending(struct process *p, sigbits which)
 /* What happens as a signal is sent, whatever becomes of it. Returns whether it is to be queued. */
 static bool prepare(struct process *p, const struct task *t, int signal)
 {
+	if (signal == SIGKILL)
+		ptrace_let_die(p);
 	if (p->state != PROCESS_ALIVE || !p->thread_count)
 		return false;
 	if (signal == SIGKILL) {

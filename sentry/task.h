@@ -36,6 +36,7 @@ struct pid_space {
 	size_t further_threads; /* beyond the first of each process */
 	pid_t last;
 	struct process *init;
+	size_t ended_tracees; /* threads that only their tracers still know */
 
 	/* Of the whole box */
 	uint64_t tasks_made;

@@ -345,7 +345,7 @@ long sys_ptrace(struct task *t, const struct syscall_args *args)
 		return interrupt(in.tracee);
 	if (request != PTRACE_KILL)
 		return tracee_stopped(in.tracee) ? serve(&in, request) : -ESRCH;
-	process_kill(in.tracee->process, SIGKILL);
+	signal_pid(in.tracee->process->pid, SIGKILL);
 	return 0;
 }
 

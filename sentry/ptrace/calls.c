@@ -155,11 +155,11 @@ bool ptrace_stop_at_entry(struct task *t)
 
 void call_screen(struct task *t)
 {
-	/* A call that traps on a detour has been through all this. */
-	if (t->tracee && t->tracee->detour_return)
-		task_run_call(t);
-	else if (!t->tracee || !ptrace_stop_at_entry(t))
-		filter_and_dispatch(t, false);
+	/* A call that traps on a detour has had its stops. */
+	bool seen = t->tracee && t->tracee->detour_return;
+
+	if (seen || !t->tracee || !ptrace_stop_at_entry(t))
+		filter_and_dispatch(t, seen);
 }
 
 static struct syscall_args args_in(const struct guest_regs *regs)

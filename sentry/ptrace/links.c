@@ -96,6 +96,7 @@ void ptrace_unlink(struct tracee *tracee)
 	list_remove(&tracee->tracer_link);
 	list_remove(&tracee->process_link);
 	if (!t) {
+		tracee->process->pids->ended_tracees--;
 		tracee_free(tracee);
 		return;
 	}
@@ -205,6 +206,8 @@ void ptrace_note_end(struct task *t)
 
 	struct tracee *tracee = take(t->tracee);
 
+	t->process->pids->ended_tracees++;
+	free(take(tracee->fpu));
 	tracee->task = NULL;
 	tracee->unreported = false;
 	tracee->exit_status = task_exit_status(t);

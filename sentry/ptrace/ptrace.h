@@ -134,6 +134,8 @@ int ptrace_take_passed_signal(struct task *t, siginfo_t *info);
 /* Each returns whether the task has stopped, with PTRACE_EVENT_EXIT. */
 bool ptrace_stop_before_exit(struct task *t, enum stop_kind kind, int status);
 bool ptrace_keeps_dying(struct task *t);
+/* For SIGKILL: ends the stops of threads that are dying already. */
+void ptrace_let_die(struct process *p);
 
 /* sentry/ptrace/calls.c. Those that return a bool say whether they have taken the task over. */
 

@@ -268,3 +268,11 @@ bool ptrace_keeps_dying(struct task *t)
 	report(tracee);
 	return true;
 }
+
+void ptrace_let_die(struct process *p)
+{
+	list_for_each(tracee, &p->traced, struct tracee, process_link) {
+		if (tracee->task && tracee->stop == STOP_KILLED)
+			ptrace_resume(tracee, RESUME_FREELY, 0);
+	}
+}

@@ -13,7 +13,8 @@
 #include "sentry/mappings.h"
 #include "sentry/ptrace/ptrace.h"
 
-#define LOOK_AGAIN_AFTER (MILLISECOND / 10)
+#define FIRST_PAUSE   (MILLISECOND / 20)
+#define LONGEST_PAUSE (20 * MILLISECOND)
 /* Real programs have a few thousand. A guest can map them many times over. */
 #define CELLS_MAX 65536
 
@@ -29,6 +30,7 @@ struct restoration {
 	struct timer look;
 	struct memory *memory; /* a reference */
 	struct pid_space *pids;
+	nanos pause;
 };
 
 /* Both shapes of patch end in a jump to the cell, and both originals in a constant. */
@@ -134,7 +136,8 @@ static void look(struct timer *timer)
 		}
 	}
 	if (!at_rest) {
-		timer_start(timer, monotonic_now() + LOOK_AGAIN_AFTER);
+		timer_start(timer, monotonic_now() + job->pause);
+		job->pause = min(2 * job->pause, LONGEST_PAUSE);
 		return;
 	}
 	if (user && !job->memory->original_text)
@@ -162,7 +165,7 @@ void text_restore(struct task *t)
 
 	struct restoration *job = alloc(struct restoration);
 
-	*job = (struct restoration){ { .fire = look }, memory, t->process->pids };
+	*job = (struct restoration){ { .fire = look }, memory, t->process->pids, FIRST_PAUSE };
 	memory->refs++;
 	look(&job->look);
 }

@@ -63,6 +63,33 @@ TEST(end_of_a_traced_grandchild_reaches_the_tracer_first)
 	ck_assert_int_eq(resume_to_end(child, 0), 7 << 8);
 }
 
+TEST(step_over_fork_starts_the_child_at_the_same_place)
+{
+	pid_t child = fork_traced(PTRACE_O_TRACEFORK);
+
+	if (!child) {
+		long result = SYS_fork;
+
+		__asm__ volatile("int3; syscall" : "+a"(result) : : "rcx", "r11", "memory");
+		_exit(result ? 1 : 2);
+	}
+	ck_assert_int_eq(resume_to_stop(child, PTRACE_CONT, 0), SIGTRAP);
+
+	unsigned long after = regs_of(child).rip + 2;
+
+	ck_assert_int_eq(resume_to_stop(child, PTRACE_SINGLESTEP, 0), EVENT(FORK));
+
+	pid_t grandchild = (pid_t)event_message(child);
+
+	ck_assert_int_eq(next_stop(grandchild), SIGSTOP);
+	ck_assert_int_eq(regs_of(grandchild).rip, after);
+	ck_assert_int_eq(resume_to_stop(child, PTRACE_SINGLESTEP, 0), SIGTRAP);
+	ck_assert_int_eq(regs_of(child).rip, after);
+	ck_assert_int_eq(regs_of(child).rax, grandchild);
+	ck_assert_int_eq(resume_to_end(child, 0), 1 << 8);
+	ck_assert_int_eq(resume_to_end(grandchild, 0), 2 << 8);
+}
+
 TEST(vfork_stops_while_the_child_runs)
 {
 	static volatile int value;
@@ -368,5 +395,77 @@ TEST(threads_in_calls_survive_being_attached)
 			sched_yield();
 		ck_assert_ok(kill(child, SIGTERM));
 		ck_assert_killed(child, SIGTERM);
+	}
+}
+
+static __attribute__((noinline)) void spawn_true(void)
+{
+	if (!vfork()) /* NOLINT(*vfork) */
+		_exit(execl("/bin/true", "true", NULL));
+}
+
+static void *keep_busy(void *unused)
+{
+	for (int round = 0; round < 200; round++) {
+		pthread_t thread;
+
+		usleep(100);
+		if (round % 8 == 1 && !pthread_create(&thread, NULL, end_thread, NULL))
+			pthread_join(thread, NULL);
+		if (round % 8 == 3 && !fork())
+			_exit(0);
+		if (round % 8 == 5)
+			spawn_true();
+	}
+	return execute(NULL);
+}
+
+static void ignore_signal(int signal)
+{
+}
+
+/* Changes no memory and no register, so that the tracees do only what their code says. */
+static void make_random_request(pid_t tid, unsigned *seed)
+{
+	static const int requests[] = { PTRACE_CONT,	   PTRACE_SYSCALL,   PTRACE_SYSCALL,
+					PTRACE_SINGLESTEP, PTRACE_INTERRUPT, PTRACE_LISTEN };
+	static const int signals[] = { 0, 0, 0, 0, 0, SIGUSR1, SIGSTOP, SIGCONT };
+	int signal = signals[rand_r(seed) % 8];
+
+	if (rand_r(seed) % 8 == 0)
+		trace(PTRACE_SETOPTIONS, tid, 0, (rand_r(seed) & 0xff) | PTRACE_O_TRACEEXEC);
+	if (rand_r(seed) % 8 == 0)
+		syscall(SYS_tkill, tid, signal);
+	trace(requests[rand_r(seed) % 6], tid, 0, signal);
+	trace(PTRACE_INTERRUPT, tid, 0, 0);
+	trace(rand_r(seed) % 2 ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, 0);
+}
+
+/* However the requests fall, SIGKILL ends all, and the tracer hears of every end. */
+TEST(random_requests_leave_nothing_behind)
+{
+	ck_assert(signal(SIGUSR1, ignore_signal) != SIG_ERR);
+	for (unsigned round = 0; round < (test_is_full() ? 100 : 4); round++) {
+		pid_t child = ck_assert_ok(fork()), tid;
+		unsigned seed = round;
+		pthread_t thread;
+		int status;
+
+		if (!child && !setpgid(0, 0) && !pthread_create(&thread, NULL, keep_busy, NULL))
+			keep_busy(NULL);
+		setpgid(child, child);
+		if (!trace(PTRACE_SEIZE, child, 0, 0xff))
+			trace(PTRACE_INTERRUPT, child, 0, 0);
+		for (int step = 0; step < 300; step++) {
+			tid = waitpid(-1, &status, __WALL | WNOHANG);
+			if (tid > 0 && WIFSTOPPED(status))
+				make_random_request(tid, &seed);
+			else
+				usleep(200);
+		}
+		kill(-child, SIGKILL);
+		while ((tid = waitpid(-1, &status, __WALL)) > 0)
+			trace(PTRACE_CONT, tid, 0, 0);
+		ck_assert_int_eq(errno, ECHILD);
 	}
 }
