@@ -10,6 +10,7 @@ dist_doc_DATA += docs/secrets.md
 dist_doc_DATA += docs/live.md
 dist_doc_DATA += docs/files.md
 dist_doc_DATA += docs/machine.md
+dist_doc_DATA += docs/tracing.md
 dist_doc_DATA += docs/rewriting.md
 dist_doc_DATA += README.md docs/architecture.md
 dist_pkgdata_DATA = docs/policy.schema.json
