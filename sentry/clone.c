@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "sentry/audit.h"
+#include "sentry/ipc/ipc.h"
 #include "sentry/ptrace/ptrace.h"
 #include "sentry/seccomp.h"
 
@@ -196,7 +197,8 @@ long clone_begin(struct task *t, const struct clone_request *request)
 		return -ERESTARTNOINTR;
 	if (over_process_limit(t) || ((flags & CLONE_THREAD) && !t->process->space))
 		return -EAGAIN;
-	if (!(flags & CLONE_FILES) && !fd_table_may_copy(t->files))
+	if ((!(flags & CLONE_FILES) && !fd_table_may_copy(t->files)) ||
+	    (!(flags & CLONE_VM) && !shm_may_inherit(t->process->memory)))
 		return -ENOMEM;
 
 	pid_t tid = pid_allocate(t->process->pids);

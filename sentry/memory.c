@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "fs/audit.h"
+#include "sentry/memory_locks.h"
 #include "sentry/task.h"
 #include "sentry/ipc/ipc.h"
 #include "sentry/aio.h"
@@ -41,7 +42,7 @@ void memory_put(struct memory *memory)
 	shm_detach_all(memory);
 	while (memory->aio_contexts)
 		aio_remove(memory, memory->aio_contexts);
-	free(memory->locks);
+	memory_unlock_all(memory);
 	program_path_put(&memory->program);
 	free(memory);
 }

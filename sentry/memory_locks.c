@@ -3,10 +3,14 @@
 #include "sentry/memory_locks.h"
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/mappings.h"
 #include "sentry/run.h"
 
 #define MAX_RANGES 65530 /* as Linux has mappings */
+/* In the whole box. A few are never refused, as the limit on tasks bounds those. */
+#define ALL_RANGES_MAX bounded(1 << 22, PAGE_BYTES)
+#define FEW_RANGES     64
 
 enum { POPULATE_READ = 22, POPULATE_WRITE = 23 };
 
@@ -19,6 +23,8 @@ struct memory_locks {
 	size_t count;
 	struct range ranges[];
 };
+
+static size_t all_ranges;
 
 static struct memory_locks *locks_new(size_t room)
 {
@@ -65,10 +71,22 @@ static struct range range_of(const struct memory *memory, const struct mapping *
 			       mapping->end };
 }
 
-static void keep(struct memory_locks **place, struct memory_locks *locks)
+/* Takes over `locks`, which may be NULL. */
+static int set_locks(struct memory *memory, struct memory_locks *locks)
 {
-	free(*place);
-	*place = locks;
+	const size_t before = count_of(memory->locks), count = count_of(locks);
+
+	if (count > max(before, (size_t)FEW_RANGES) &&
+	    all_ranges + count - before > ALL_RANGES_MAX) {
+		free(locks);
+		return -ENOMEM;
+	}
+	all_ranges += count - before;
+	free(take(memory->locks));
+	if (locks)
+		memory->locks =
+			alloc_array(locks, 1, sizeof(*locks) + count * sizeof(struct range));
+	return 0;
 }
 
 /* Cuts `*locks` down to what is mapped. */
@@ -97,7 +115,8 @@ static int trim(struct process *p, struct memory_locks **locks, bool whole_stack
 			append(left, max(old->ranges[i].start, mapped.start),
 			       min(old->ranges[i].end, mapped.end));
 	}
-	keep(locks, left);
+	free(*locks);
+	*locks = left;
 	return 0;
 }
 
@@ -127,8 +146,7 @@ static int record(struct task *t, struct range range, unsigned flags)
 	if (bytes_within(locks, 0, GUEST_ADDR_END) > task_rlimit(t, RLIMIT_MEMLOCK) &&
 	    !creds_capable(t->creds, CAP_IPC_LOCK))
 		return -ENOMEM;
-	keep(&memory->locks, take(locks));
-	return 0;
+	return set_locks(memory, take(locks));
 }
 
 /* Has the stub bring in as many mappings as one reply has room for, from call_state.done on. */
@@ -167,18 +185,31 @@ long memory_lock(struct task *t, uint64_t start, uint64_t end, unsigned flags)
 	return err || !(flags & LOCK_POPULATES) ? err : populate(t, range, flags);
 }
 
-void memory_unlock(struct memory *memory, uint64_t start, uint64_t end)
+int memory_unlock(struct memory *memory, uint64_t start, uint64_t end)
 {
-	if (memory->locks)
-		keep(&memory->locks,
-		     with_range(memory->locks, (struct range){ start, end }, false));
+	if (!memory->locks)
+		return 0;
+	return set_locks(memory, with_range(memory->locks, (struct range){ start, end }, false));
+}
+
+void memory_unlock_all(struct memory *memory)
+{
+	set_locks(memory, NULL);
 }
 
 uint64_t memory_locked_bytes(struct process *p)
 {
-	struct memory *memory = p->memory;
-
-	if (!memory || !count_of(memory->locks) || trim(p, &memory->locks, true))
+	if (!p->memory || !count_of(p->memory->locks))
 		return 0;
-	return bytes_within(memory->locks, 0, GUEST_ADDR_END);
+
+	scoped_free struct memory_locks *locks =
+		with_range(p->memory->locks, (struct range){ 0, 0 }, false);
+
+	if (trim(p, &locks, true))
+		return 0;
+
+	uint64_t bytes = bytes_within(locks, 0, GUEST_ADDR_END);
+
+	set_locks(p->memory, take(locks));
+	return bytes;
 }

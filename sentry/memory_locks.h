@@ -11,5 +11,6 @@ enum lock_flag {
 
 /* The ranges are of whole pages. Locking is run again with the stub's report. */
 long memory_lock(struct task *t, uint64_t start, uint64_t end, unsigned flags);
-void memory_unlock(struct memory *memory, uint64_t start, uint64_t end);
+must_check int memory_unlock(struct memory *memory, uint64_t start, uint64_t end);
+void memory_unlock_all(struct memory *memory);
 uint64_t memory_locked_bytes(struct process *p);

@@ -6,13 +6,14 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "sentry/ptrace/ptrace.h"
 
 /* Linux's bound on a chain, in which each filter counts for a few steps more than it has. */
 #define PATH_LENGTH_MAX 32768
 #define FILTER_PENALTY	4
 /* For all filters of the box. */
-#define HELD_MAX_BYTES (64 * MIB)
+#define HELD_MAX_BYTES bounded(64 * MIB, 1)
 #define ERRNO_MAX      4095
 #define SYS_SECCOMP    1 /* an si_code */
 

@@ -49,8 +49,7 @@ long sys_munlock(struct task *t, const struct syscall_args *args)
 
 	if (err || start == end)
 		return err;
-	memory_unlock(t->process->memory, start, end);
-	return check_mapped(t, start, end - start);
+	return memory_unlock(t->process->memory, start, end) ?: check_mapped(t, start, end - start);
 }
 
 long sys_mlockall(struct task *t, const struct syscall_args *args)
@@ -69,7 +68,7 @@ long sys_mlockall(struct task *t, const struct syscall_args *args)
 
 long sys_munlockall(struct task *t, const struct syscall_args *args)
 {
-	memory_unlock(t->process->memory, 0, GUEST_ADDR_END);
+	memory_unlock_all(t->process->memory);
 	return 0;
 }
 

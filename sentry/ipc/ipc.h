@@ -83,6 +83,8 @@ long shm_detach(struct task *t, uint64_t address);
 long shm_control(struct task *t, int id, int command, guest_addr buffer);
 /* For the copy that fork makes of a memory, and for a memory's end. */
 void shm_inherit(struct memory *copy);
+/* Whether the box has room for that. */
+bool shm_may_inherit(const struct memory *memory);
 void shm_detach_all(struct memory *memory);
 tree_show shm_show;
 

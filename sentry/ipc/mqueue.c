@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "netstack/netlink.h"
 #include "sentry/ipc/ipc.h"
 
@@ -11,7 +12,7 @@
 #define HARD_MAX_MESSAGES 65536
 #define HARD_MAX_BYTES	  (16L * MIB)
 /* What all queues may hold when they are full, whatever RLIMIT_MSGQUEUE says. */
-#define MAX_PROMISED_BYTES (256 * MIB)
+#define MAX_PROMISED_BYTES bounded(256 * MIB, 1)
 #define MESSAGE_OVERHEAD   96 /* as Linux counts it */
 
 enum { COOKIE_WOKEN = 1, COOKIE_REMOVED = 2 }; /* its last byte */

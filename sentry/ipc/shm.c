@@ -3,6 +3,7 @@
 #include <sys/shm.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 #include "fs/memfile.h"
 #include "sentry/ipc/ipc.h"
 #include "sentry/machine.h"
@@ -10,8 +11,11 @@
 #include "sentry/run.h"
 
 #define MAX_ATTACHMENTS 65530 /* of one memory, as Linux has mappings */
-#define MAX_PIECES	32    /* of an attachment, that one shmdt unmaps */
-#define NO_LIMIT	(~0UL - (1UL << 24))
+/* In the whole box. A few are never refused, as the limit on tasks bounds those. */
+#define ALL_ATTACHMENTS_MAX bounded(1 << 22, PAGE_BYTES)
+#define FEW_ATTACHMENTS	    64
+#define MAX_PIECES	    32 /* of an attachment, that one shmdt unmaps */
+#define NO_LIMIT	    (~0UL - (1UL << 24))
 
 struct segment {
 	struct ipc_object object;
@@ -26,6 +30,8 @@ struct shm_attachment {
 	struct segment *segment;
 	uint64_t address;
 };
+
+static size_t all_attachments;
 
 static struct ipc_table *segments(const struct task *t)
 {
@@ -102,6 +108,7 @@ static void add_attachment(struct memory *memory, struct segment *segment, uint6
 
 	*attachment = (struct shm_attachment){ memory->attachments, segment, address };
 	memory->attachments = attachment;
+	all_attachments++;
 	segment->attached++;
 	segment->attach_time = ipc_now();
 }
@@ -111,6 +118,7 @@ static void drop_attachment(struct shm_attachment **link)
 	scoped_free struct shm_attachment *attachment = *link;
 
 	*link = attachment->next;
+	all_attachments--;
 	attachment->segment->detach_time = ipc_now();
 	let_go(attachment->segment);
 }
@@ -134,7 +142,8 @@ static long finish_attaching(struct task *t, struct segment *segment, long addre
 			count++;
 		}
 	}
-	if (count >= MAX_ATTACHMENTS) {
+	if (count >= MAX_ATTACHMENTS ||
+	    (count >= FEW_ATTACHMENTS && all_attachments >= ALL_ATTACHMENTS_MAX)) {
 		order_unmap(t->context, address, segment->size);
 		return -ENOMEM;
 	}
@@ -229,6 +238,15 @@ long shm_detach(struct task *t, uint64_t address)
 			return 0;
 	}
 	return -EINVAL;
+}
+
+bool shm_may_inherit(const struct memory *memory)
+{
+	size_t count = 0;
+
+	for (const struct shm_attachment *at = memory->attachments; at; at = at->next)
+		count++;
+	return count <= FEW_ATTACHMENTS || all_attachments + count <= ALL_ATTACHMENTS_MAX;
 }
 
 void shm_inherit(struct memory *copy)

@@ -41,6 +41,9 @@ BOUND(proc_text, ENOMEM)
 BOUND(pinned_names, ENOMEM)
 BOUND(groups, ENOMEM)
 BOUND(messages, ENOMEM)
+BOUND(attachments, ENOMEM)
+BOUND(locked_ranges, ENOMEM)
+BOUND(call_filters, ENOMEM)
 
 TEST_IF(cached_names_are_dropped, sentry_is_small())
 {

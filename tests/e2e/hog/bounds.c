@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
@@ -17,7 +19,9 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -293,6 +297,40 @@ static long messages(long step)
 	return msgsnd(msgget(IPC_PRIVATE, 0600), bytes, 8192, IPC_NOWAIT);
 }
 
+static long attachments(long step)
+{
+	static int id;
+
+	if (!step) {
+		id = shmget(IPC_PRIVATE, 4096, 0600);
+		shmat(id, NULL, 0);
+		return shmctl(id, IPC_RMID, NULL);
+	}
+	return shmat(id, NULL, 0) == (void *)-1 ? -1 : 0;
+}
+
+static long locked_ranges(long step)
+{
+	static char *area;
+	const size_t size = STEPS_MAX * 8192L;
+
+	if (!step) {
+		area = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		return mlock2(area, size, MLOCK_ONFAULT);
+	}
+	return munlock(area + step * 8192, 4096);
+}
+
+static long call_filters(long step)
+{
+	static struct sock_filter steps[BPF_MAXINSNS];
+
+	for (int i = 0; i < BPF_MAXINSNS; i++)
+		steps[i] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		     &(struct sock_fprog){ BPF_MAXINSNS, steps });
+}
+
 #define RESOURCE(name)      \
 	{                   \
 #name, name \
@@ -302,15 +340,16 @@ static const struct resource {
 	const char *name;
 	long (*take)(long step);
 } resources[] = {
-	RESOURCE(open_files),	RESOURCE(descriptors),	RESOURCE(epoll_items),
-	RESOURCE(poll_waits),	RESOURCE(pipe_buffers), RESOURCE(unix_buffers),
-	RESOURCE(unix_packets), RESOURCE(in_flight),	RESOURCE(unix_sockets),
-	RESOURCE(inet_sockets), RESOURCE(tcp_buffers),	RESOURCE(datagrams),
-	RESOURCE(watches),	RESOURCE(timers),	RESOURCE(inotify_instances),
-	RESOURCE(signals),	RESOURCE(locks),	RESOURCE(ptys),
-	RESOURCE(tmpfs_names),	RESOURCE(memfd_bytes),	RESOURCE(mapped_memfds),
-	RESOURCE(listings),	RESOURCE(proc_text),	RESOURCE(pinned_names),
-	RESOURCE(groups),	RESOURCE(messages),	{ 0 },
+	RESOURCE(open_files),	 RESOURCE(descriptors),	 RESOURCE(epoll_items),
+	RESOURCE(poll_waits),	 RESOURCE(pipe_buffers), RESOURCE(unix_buffers),
+	RESOURCE(unix_packets),	 RESOURCE(in_flight),	 RESOURCE(unix_sockets),
+	RESOURCE(inet_sockets),	 RESOURCE(tcp_buffers),	 RESOURCE(datagrams),
+	RESOURCE(watches),	 RESOURCE(timers),	 RESOURCE(inotify_instances),
+	RESOURCE(signals),	 RESOURCE(locks),	 RESOURCE(ptys),
+	RESOURCE(tmpfs_names),	 RESOURCE(memfd_bytes),	 RESOURCE(mapped_memfds),
+	RESOURCE(listings),	 RESOURCE(proc_text),	 RESOURCE(pinned_names),
+	RESOURCE(groups),	 RESOURCE(messages),	 RESOURCE(attachments),
+	RESOURCE(locked_ranges), RESOURCE(call_filters), { 0 },
 };
 
 struct outcome {
