@@ -99,9 +99,11 @@ static nanos hold_disk(struct sampler *sampler)
 
 /* Processors. The box runs until it owes time, and then stands still, sentry and all. */
 
+/* The order to stop is repeated. A traced thread that takes it waits for the sentry, which is
+ * stopped, and the others of its process would run on. */
 static void set_stopped(struct sampler *sampler, bool stopped)
 {
-	if (stopped != sampler->stopped)
+	if (stopped || sampler->stopped)
 		kill(-sampler->usage.sentry, stopped ? SIGSTOP : SIGCONT);
 	sampler->stopped = stopped;
 }
@@ -113,7 +115,12 @@ static nanos hold_cpus(struct sampler *sampler, nanos elapsed, nanos used)
 	sampler->credit = min(sampler->credit + (nanos)((double)elapsed * share) - used,
 			      (nanos)(CPU_BURST * share));
 	set_stopped(sampler, sampler->credit < 0);
-	return sampler->stopped ? (nanos)((double)-sampler->credit / share) : CPU_WAIT;
+	if (!sampler->stopped)
+		return CPU_WAIT;
+
+	const nanos repaid = (nanos)((double)-sampler->credit / share);
+
+	return used > 0 ? min(repaid, (nanos)CPU_WAIT) : repaid;
 }
 
 void sampler_release_cpus(struct sampler *sampler)

@@ -13,6 +13,8 @@
 #include "platform/stub/slot.h"
 #include "tests/harness/shell.h"
 
+/* The sanitizers' leak check needs ptrace itself. */
+#define WITHOUT	  "ASAN_OPTIONS=detect_leaks=0 test-without "
 #define ON_PTRACE "turret run --rm --platform ptrace "
 
 /* Forks, executes, starts threads, maps a file of the box's own, and takes a signal. */
@@ -51,8 +53,10 @@ static void compile(const char *body)
 					       "#include <signal.h>\n#include <stdio.h>\n"
 					       "#include <stdlib.h>\n#include <string.h>\n"
 					       "#include <sys/mman.h>\n#include <sys/syscall.h>\n"
-					       "#include <sys/wait.h>\n#include <unistd.h>\n"
+					       "#include <sys/wait.h>\n#include <time.h>\n"
+					       "#include <unistd.h>\n"
 					       "static void *nothing(void *x) { return x; }\n"
+					       "static int spin(void *x) { for (;;); }\n"
 					       "int main(int argc, char **argv) { %s }\n",
 					       body));
 	shell_ok("cc -o guest guest.c");
@@ -77,7 +81,7 @@ TEST(an_unknown_platform_is_named)
 static void assert_picks(const char *platform, const char *lacking)
 {
 	assert_runs_on(platform,
-		       test_format("test-without %s turret run --rm --platform auto", lacking));
+		       test_format(WITHOUT "%s turret run --rm --platform auto", lacking));
 }
 
 TEST(without_a_listener_turret_falls_back)
@@ -107,7 +111,7 @@ TEST(a_platform_that_cannot_work_says_why)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		ck_assert_contains(shell_fails(125, "test-without %s turret run --platform %s true",
+		ck_assert_contains(shell_fails(125, WITHOUT "%s turret run --platform %s true",
 					       cases[i][0], cases[i][1]),
 				   cases[i][2]);
 }
@@ -214,6 +218,20 @@ TEST(clones_go_on_under_a_hail_of_signals)
 		"}",
 		test_is_full() ? 3000 : 200));
 	shell_ok("turret run --rm ./guest");
+}
+
+/* The first thread is still traced when the box is told to stand still, and takes that signal. */
+TEST(a_traced_thread_does_not_keep_the_others_from_stopping)
+{
+	compile(test_format(
+		"static char stack[65536]; struct timespec start, now;"
+		"clock_gettime(CLOCK_MONOTONIC, &start);"
+		"if (clone(spin, stack + sizeof(stack), %#x, NULL) < 0) return 1;"
+		"do clock_gettime(CLOCK_MONOTONIC, &now);"
+		"while ((now.tv_sec - start.tv_sec) * 1e9 + now.tv_nsec - start.tv_nsec < 3e8);"
+		"return 42;",
+		HOST_CLONE_THREAD));
+	shell_fails(42, ON_PTRACE "--cpus 0.2 ./guest");
 }
 
 TEST(a_guest_that_rings_every_doorbell_harms_no_sentry)
