@@ -42,7 +42,11 @@ int test_seconds_left(void)
 
 	while (test->check.name != tcase_name())
 		test = test->next;
-	return test->seconds - (int)(now() - started);
+
+	/* Check stretches its own limit by the same. */
+	long multiplier = strtol(getenv("CK_TIMEOUT_MULTIPLIER") ?: "1", NULL, 10);
+
+	return (int)(test->seconds * (multiplier ?: 1) - (now() - started));
 }
 
 static bool remove_tree(int parent, const char *name)
