@@ -20,3 +20,4 @@ dist_doc_DATA += docs/network.md
 dist_doc_DATA += docs/limits.md
 dist_doc_DATA += docs/agents.md
 dist_doc_DATA += docs/hosts.md SECURITY.md
+dist_doc_DATA += docs/conformance.md docs/system-calls.md

@@ -4,8 +4,9 @@
 #include <sys/xattr.h>
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
-#define MAX_BYTES_IN_MEMORY (64 * MIB)
+#define MAX_BYTES_IN_MEMORY bounded(64 * MIB, 1)
 
 static size_t bytes_in_memory;
 

@@ -130,6 +130,11 @@ void context_interrupt(struct context *context)
 		syscall(SYS_tgkill, context->space->host_pid, context->host_tid, KICK_SIGNAL);
 }
 
+bool context_interrupted(const struct context *context)
+{
+	return context->interrupt;
+}
+
 void context_set_owner(struct context *context, void *owner)
 {
 	context->owner = owner;

@@ -117,6 +117,8 @@ bool context_held(const struct context *context);
 bool context_lost(const struct context *context);
 /* Makes a running context give an event soon, and a held one as soon as it is resumed. */
 void context_interrupt(struct context *context);
+/* Whether that event is still to come. */
+bool context_interrupted(const struct context *context);
 /* Lets it go: back to the guest, or only through its orders and on to an EVENT_REPORT. */
 void context_resume(struct context *context);
 void context_run_orders(struct context *context);

@@ -1,6 +1,7 @@
 #include "sentry/aio.h"
 
 #include "base/alloc.h"
+#include "base/limits.h"
 
 static size_t events_wanted;
 
@@ -11,7 +12,7 @@ size_t aio_events_wanted(void)
 
 bool aio_has_room(size_t wanted)
 {
-	return events_wanted + wanted <= AIO_MAX_EVENTS;
+	return events_wanted + wanted <= bounded(AIO_MAX_EVENTS, 1024);
 }
 
 void aio_add(struct memory *memory, uint64_t id, size_t wanted)

@@ -76,6 +76,7 @@ struct memory {
 	struct shm_attachment *attachments;
 	struct memory_locks *locks; /* NULL until the first mlock */
 	struct aio_context *aio_contexts;
+	unsigned barriers; /* the membarrier commands that it has registered for */
 };
 
 #define STACK_MAP_FLAGS (MAP_PRIVATE | MAP_FIXED_NOREPLACE | MAP_NORESERVE | MAP_STACK)

@@ -48,3 +48,5 @@ libsyscalls_a_SOURCES += syscalls/sysv_ipc.c
 libsyscalls_a_SOURCES += syscalls/aio.c syscalls/futex.c syscalls/kcmp.c syscalls/mqueue.c syscalls/time.h
 libsyscalls_a_SOURCES += syscalls/memory.h syscalls/numa.c syscalls/residency.c
 libsyscalls_a_SOURCES += syscalls/answers.c syscalls/answers.h
+libsyscalls_a_SOURCES += syscalls/membarrier.c
+EXTRA_DIST += syscalls/absent.txt syscalls/document

@@ -294,14 +294,20 @@ long sys_sched_setattr(struct task *t, const struct syscall_args *args)
 	return set_policy(t, target, attr.policy, attr.priority, clamp_nice(attr.nice));
 }
 
+/* Linux has a range for SCHED_DEADLINE too, which a box does not offer. */
+static int top_of_range(int policy)
+{
+	return policy == SCHED_DEADLINE ? 0 : highest_priority(policy);
+}
+
 long sys_sched_get_priority_max(struct task *t, const struct syscall_args *args)
 {
-	return highest_priority(arg_int(args, 0));
+	return top_of_range(arg_int(args, 0));
 }
 
 long sys_sched_get_priority_min(struct task *t, const struct syscall_args *args)
 {
-	return min(highest_priority(arg_int(args, 0)), 1);
+	return min(top_of_range(arg_int(args, 0)), 1);
 }
 
 long sys_sched_rr_get_interval(struct task *t, const struct syscall_args *args)

@@ -107,6 +107,8 @@ static long read_clock_state(struct task *t, guest_addr address)
 
 	if (copy_from_guest(t, &state, address, sizeof(state)))
 		return -EFAULT;
+	if ((state.modes & ADJ_OFFSET_SINGLESHOT) == (ADJ_OFFSET_SINGLESHOT & ~ADJ_OFFSET))
+		return -EINVAL;
 	if (state.modes && state.modes != ADJ_OFFSET_SS_READ)
 		return -EPERM;
 	state = (struct timex){

@@ -30,7 +30,7 @@ bool node_marks_match(const struct store_node *node, const struct stat *host)
 {
 	const struct store_attr *attr = &node->attr;
 
-	return attr->scaffold || (attr->mode == host->st_mode &&
+	return attr->scaffold || (!node->xattrs && attr->mode == host->st_mode &&
 				  (attr->uid == STORE_BOX_USER || attr->uid == host->st_uid) &&
 				  (attr->gid == STORE_BOX_USER || attr->gid == host->st_gid));
 }

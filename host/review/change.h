@@ -29,7 +29,7 @@ struct change {
 	bool differs;	     /* in type, permissions or content; not in what a folder holds */
 	bool differs_below;  /* in something that a folder holds */
 	bool conflict;	     /* it differs, and writing it would undo a change on the host */
-	bool same_but_marks; /* no difference, but for times, owner or set-id bits */
+	bool same_but_marks; /* no difference, but for times, owner, set-id bits or xattrs */
 	bool in_git;	     /* at or under a ".git" */
 	bool ignored;	     /* at or under a "__pycache__", or a TEMPORARY_NAME */
 	bool waits;	     /* it is applied only together with one that is in conflict */

@@ -330,6 +330,7 @@ int settle_keep_marks(struct store *store, struct store_entry *entry, const char
 
 	struct store_node *node = store_create(store, &entry->node->attr, NULL);
 
+	store_set_xattrs(store, node, entry->node->xattrs);
 	store_set_origin(store, node, path, host);
 	store_set(store, entry->folder, name, node, NULL);
 	store_release(store, node);

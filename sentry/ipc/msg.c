@@ -42,7 +42,7 @@ long msg_get(struct task *t, key_t key, int flags)
 		return err;
 	if (object)
 		return ipc_permitted(t, object, flags) ? object->id : -EACCES;
-	if (queues(t)->count == MSG_MAX_QUEUES)
+	if ((size_t)queues(t)->count >= bounded(MSG_MAX_QUEUES, 256))
 		return -ENOSPC;
 
 	struct msg_queue *queue = alloc(struct msg_queue);

@@ -3,9 +3,10 @@
 
 #include "base/alloc.h"
 #include "sentry/ipc/ipc.h"
+#include "base/limits.h"
 
 #define MAX_VALUE      32767
-#define MAX_UNDO_BYTES (64 * MIB)
+#define MAX_UNDO_BYTES bounded(64 * MIB, 2)
 
 struct semaphore {
 	int value;
@@ -70,7 +71,8 @@ long sem_get(struct task *t, key_t key, int count, int flags)
 		return -EINVAL;
 	if (object)
 		return ipc_permitted(t, object, flags) ? object->id : -EACCES;
-	if (table->count == SEM_MAX_SETS || table->used + count > SEM_MAX_TOTAL)
+	if ((size_t)table->count >= bounded(SEM_MAX_SETS, 512) ||
+	    table->used + count > bounded(SEM_MAX_TOTAL, 2 * sizeof(struct semaphore)))
 		return -ENOSPC;
 
 	struct sem_set *set = alloc_zeroed(sizeof(*set) + count * sizeof(struct semaphore));

@@ -81,6 +81,7 @@ static const struct tree_entry random_entries[] = {
 
 static const struct tree_entry kernel_entries[] = {
 	TREE_FILE("cap_last_cap", show_last_capability),
+	TREE_TEXT("core_pattern", "core\n"),
 	TREE_FILE("domainname", show_domainname),
 	TREE_FILE("hostname", show_hostname),
 	TREE_TEXT("msgmax", NUMBER_LINE(MSG_MAX_BYTES)),
@@ -98,6 +99,7 @@ static const struct tree_entry kernel_entries[] = {
 	TREE_TEXT("shmall", NUMBER_LINE(SHM_MAX_BYTES)),
 	TREE_TEXT("shmmax", NUMBER_LINE(SHM_MAX_BYTES)),
 	TREE_TEXT("shmmni", NUMBER_LINE(SHM_MAX_SEGMENTS)),
+	TREE_TEXT("tainted", "0\n"),
 	TREE_TEXT("version", KERNEL_VERSION "\n"),
 	TREE_END,
 };
@@ -129,6 +131,8 @@ static const struct tree_entry fs_entries[] = {
 	TREE_FOLDER("mqueue", mqueue_entries),
 	TREE_FILE("nr_open", show_fd_limit),
 	TREE_TEXT("pipe-max-size", "1048576\n"),
+	TREE_TEXT("pipe-user-pages-hard", "0\n"),
+	TREE_TEXT("pipe-user-pages-soft", "0\n"),
 	TREE_END,
 };
 

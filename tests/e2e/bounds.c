@@ -44,6 +44,8 @@ BOUND(messages, ENOMEM)
 BOUND(attachments, ENOMEM)
 BOUND(locked_ranges, ENOMEM)
 BOUND(call_filters, ENOMEM)
+BOUND(aio_events, EAGAIN)
+BOUND(xattrs, ENOSPC)
 
 TEST_IF(cached_names_are_dropped, sentry_is_small())
 {

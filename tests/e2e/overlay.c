@@ -305,3 +305,21 @@ TEST(random_operations_agree_with_linux)
 		}
 	}
 }
+
+TEST(extended_attributes_last_from_run_to_run_and_stay_in_the_box)
+{
+	test_write_file("host", "text");
+	ck_assert_python("import os; open('own', 'w'); os.mkdir('folder')\n"
+			 "for name in 'host', 'own', 'folder':\n"
+			 "  os.setxattr(name, 'user.a', name.encode() * 500)\n"
+			 "  os.setxattr(name, 'user.b', b'')\n"
+			 "os.removexattr('own', 'user.b')");
+	ck_assert_python(
+		"import os\n"
+		"for name in 'host', 'own', 'folder':\n"
+		"  assert os.getxattr(name, 'user.a') == name.encode() * 500\n"
+		"assert os.listxattr('own') == ['user.a']\n"
+		"assert os.getxattr('host', 'user.b') == b'' and open('host').read() == 'text'");
+	shell_ok("turret apply && python3 -c \"import os\n"
+		 "assert 'user.a' not in os.listxattr('host') + os.listxattr('own')\"");
+}

@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <linux/membarrier.h>
 
 #include "tests/harness/test.h"
 
@@ -271,4 +272,41 @@ TEST(a_buffer_that_goes_during_a_call_gives_efault)
 	ck_assert_ok(write(ends[1], "x", 1));
 	ck_assert_int_eq(pthread_join(reader, &error), 0);
 	ck_assert_int_eq((long)error, EFAULT);
+}
+
+static volatile int barrier_round, barrier_done, raised_here, raised_there, seen_there;
+
+static void *raise_and_look(void *rounds)
+{
+	for (int round = 1; round <= (long)rounds; round++) {
+		while (barrier_round != round)
+			sched_yield();
+		raised_there = round;
+		seen_there = raised_here;
+		barrier_done = round;
+	}
+	return NULL;
+}
+
+/* Each side raises its flag and then looks at the other's: one of them must see it. */
+TEST_IF(membarrier_orders_another_threads_accesses, syscall(SYS_membarrier, 0, 0, 0) > 0)
+{
+	const long rounds = test_is_full() ? 2000 : 20;
+	pthread_t other;
+
+	ck_assert_errno(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0), EPERM);
+	ck_assert_ok(syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0));
+	ck_assert_int_eq(pthread_create(&other, NULL, raise_and_look, (void *)rounds), 0);
+	for (int round = 1; round <= rounds; round++) {
+		barrier_round = round;
+		raised_here = round;
+		ck_assert_ok(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0));
+
+		int seen_here = raised_there;
+
+		while (barrier_done != round)
+			sched_yield();
+		ck_assert(seen_here == round || seen_there == round);
+	}
+	pthread_join(other, NULL);
 }

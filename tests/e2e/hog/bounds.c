@@ -27,6 +27,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <sys/xattr.h>
 
 #define HOLDERS_MAX 600
 #define STEPS_MAX   200000
@@ -331,6 +332,16 @@ static long call_filters(long step)
 		     &(struct sock_fprog){ BPF_MAXINSNS, steps });
 }
 
+static long aio_events(long step)
+{
+	return syscall(SYS_io_setup, 8, &(long){ 0 });
+}
+
+static long xattrs(long step)
+{
+	return fsetxattr(memfd_create("file", 0), "user.a", bytes, 4000, 0);
+}
+
 #define RESOURCE(name)      \
 	{                   \
 #name, name \
@@ -340,16 +351,38 @@ static const struct resource {
 	const char *name;
 	long (*take)(long step);
 } resources[] = {
-	RESOURCE(open_files),	 RESOURCE(descriptors),	 RESOURCE(epoll_items),
-	RESOURCE(poll_waits),	 RESOURCE(pipe_buffers), RESOURCE(unix_buffers),
-	RESOURCE(unix_packets),	 RESOURCE(in_flight),	 RESOURCE(unix_sockets),
-	RESOURCE(inet_sockets),	 RESOURCE(tcp_buffers),	 RESOURCE(datagrams),
-	RESOURCE(watches),	 RESOURCE(timers),	 RESOURCE(inotify_instances),
-	RESOURCE(signals),	 RESOURCE(locks),	 RESOURCE(ptys),
-	RESOURCE(tmpfs_names),	 RESOURCE(memfd_bytes),	 RESOURCE(mapped_memfds),
-	RESOURCE(listings),	 RESOURCE(proc_text),	 RESOURCE(pinned_names),
-	RESOURCE(groups),	 RESOURCE(messages),	 RESOURCE(attachments),
-	RESOURCE(locked_ranges), RESOURCE(call_filters), { 0 },
+	RESOURCE(open_files),
+	RESOURCE(descriptors),
+	RESOURCE(epoll_items),
+	RESOURCE(poll_waits),
+	RESOURCE(pipe_buffers),
+	RESOURCE(unix_buffers),
+	RESOURCE(unix_packets),
+	RESOURCE(in_flight),
+	RESOURCE(unix_sockets),
+	RESOURCE(inet_sockets),
+	RESOURCE(tcp_buffers),
+	RESOURCE(datagrams),
+	RESOURCE(watches),
+	RESOURCE(timers),
+	RESOURCE(inotify_instances),
+	RESOURCE(signals),
+	RESOURCE(locks),
+	RESOURCE(ptys),
+	RESOURCE(tmpfs_names),
+	RESOURCE(memfd_bytes),
+	RESOURCE(mapped_memfds),
+	RESOURCE(listings),
+	RESOURCE(proc_text),
+	RESOURCE(pinned_names),
+	RESOURCE(groups),
+	RESOURCE(messages),
+	RESOURCE(aio_events),
+	RESOURCE(xattrs),
+	RESOURCE(attachments),
+	RESOURCE(locked_ranges),
+	RESOURCE(call_filters),
+	{ 0 },
 };
 
 struct outcome {
