@@ -139,7 +139,7 @@ pkglibexec_PROGRAMS += turret-doctor
 turret_doctor_SOURCES = host/doctor/main.c host/doctor/doctor.h
 turret_doctor_SOURCES += host/doctor/features.c host/doctor/surface.c host/doctor/trial.c
 turret_doctor_SOURCES += host/doctor/filter.c host/doctor/filter.h
-turret_doctor_CFLAGS = $(CHECKED_CFLAGS) -DTURRET_BIN_DIR='"$(bindir)"'
+turret_doctor_CFLAGS = $(CHECKED_CFLAGS)
 turret_doctor_LDADD = $(HOST_LIBS) $(SECCOMP_LIBS)
 BUILT_SOURCES += host/doctor/described.h
 CLEANFILES += host/doctor/described.h

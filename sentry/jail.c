@@ -56,10 +56,10 @@ void jail_confine_calls(void)
 }
 
 /* glibc 2.39 went back to the call of this name, and the filter has only the other. */
-int fstat(int fd, struct stat *status)
+int fstat(int fd, struct stat *buf)
 {
 	if (fd >= 0)
-		return fstatat(fd, "", status, AT_EMPTY_PATH);
+		return fstatat(fd, "", buf, AT_EMPTY_PATH);
 	errno = EBADF;
 	return -1;
 }

@@ -17,7 +17,7 @@
 #define PATIENCE_MILLISECONDS 30000
 #define PROC_FILE_MAX_BYTES   (64 * KIB)
 
-/* The reverse of helper_find(). */
+/* The reverse of helper_find(), or else the one on PATH. */
 static char *find_turret(void)
 {
 	scoped_free char *self = realpath("/proc/self/exe", NULL);
@@ -31,7 +31,7 @@ static char *find_turret(void)
 			return path;
 		free(path);
 	}
-	return string_copy(TURRET_BIN_DIR "/turret");
+	return string_copy("turret");
 }
 
 static no_return void become_run(const char *turret, const char *platform, int talk, int errors)
@@ -43,7 +43,7 @@ static no_return void become_run(const char *turret, const char *platform, int t
 	    dup2(errors, STDERR_FILENO) >= 0 && !chdir("/") &&
 	    !setenv("TURRET_PLATFORM", platform, 1) &&
 	    !setenv("XDG_CONFIG_HOME", "/nonexistent", 1))
-		execv(turret, (char *const *)argv);
+		execvp(turret, (char *const *)argv);
 	die("cannot start turret: %m");
 }
 
