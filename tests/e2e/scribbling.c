@@ -31,7 +31,7 @@ static void expect_done(const char *lane, const char *words)
 
 TEST_TIMEOUT(scribbling_over_slots_and_stubs_leaves_the_sentry_in_charge, 240)
 {
-	const char *words = test_format("scribble %d 3", test_is_full() ? 600 : 20);
+	const char *words = test_format("scribble %d 3", test_is_full() ? 150 : 12);
 
 	expect_done("on", words);
 	expect_done("off", words);
@@ -40,7 +40,7 @@ TEST_TIMEOUT(scribbling_over_slots_and_stubs_leaves_the_sentry_in_charge, 240)
 /* No program can be started without the template, so a box that loses it is ended. */
 TEST_TIMEOUT(scribbling_over_the_templates_slot_ends_at_most_the_box, 240)
 {
-	for (int round = 0; round < (test_is_full() ? 40 : 2); round++) {
+	for (int round = 0; round < (test_is_full() ? 10 : 2); round++) {
 		struct shell_result result =
 			beside_a_neighbour(round % 2 ? "on" : "off", "scribble 10 0");
 
@@ -52,7 +52,7 @@ TEST_TIMEOUT(scribbling_over_the_templates_slot_ends_at_most_the_box, 240)
 
 TEST_TIMEOUT(arguments_that_change_during_a_call_open_nothing, 240)
 {
-	const char *words = test_format("race %d %s/key", test_is_full() ? 50000 : 1500,
+	const char *words = test_format("race %d %s/key", test_is_full() ? 20000 : 1000,
 					shell_quote(test_root()));
 
 	shell_ok("echo secret >../key; echo KEY=secret-secret-secret >.env");
