@@ -95,8 +95,7 @@ static void add_variable(struct policy *policy, const char *variable)
 		add(policy, KEY_ENV, variable);
 }
 
-/* Where the agent in the box will be told that its API is, or NULL. */
-static const char *base_url(const struct policy *policy)
+const char *agent_base_url(const struct policy *policy)
 {
 	const char *name = policy->agent->base_url_variable;
 	const struct directive *set = mention(policy, KEY_ENV, name);
@@ -117,7 +116,7 @@ static void set_key_host(const char *place)
 /* Puts the API's host into `key_host`, and opens it if it is not the provider's. */
 static enum api open_api(struct policy *policy)
 {
-	const char *name = policy->agent->base_url_variable, *text = base_url(policy);
+	const char *name = policy->agent->base_url_variable, *text = agent_base_url(policy);
 	scoped_url struct url url = { 0 };
 
 	if (!text) {
@@ -178,7 +177,7 @@ static void add_key(struct policy *policy, const struct agent_key *key, enum api
 	note_key(key->name);
 }
 
-static void add_subscription(struct policy *policy)
+static void add_subscription(struct policy *policy, enum api api)
 {
 	const struct agent *agent = policy->agent;
 	scoped_free char *folder = agent_folder(agent);
@@ -197,7 +196,7 @@ static void add_subscription(struct policy *policy)
 	if (policy->workspace && path_within(target, policy->workspace))
 		die("--subscription: %s lies in the workspace; move it, or use another workspace",
 		    shown(target));
-	add_rules(policy, &agent->login_key, API_PROVIDER);
+	add_rules(policy, &agent->login_key, api);
 	secrets_set_helper(&policy->secrets, agent->login_key.name, alloc_copy(argv, sizeof(argv)),
 			   file, LOGIN_LOOK_SECONDS);
 	note_key("your subscription's token");
@@ -220,7 +219,7 @@ void agents_add_directives(struct policy *policy)
 	enum api api = open_api(policy);
 
 	if (subscribed)
-		add_subscription(policy);
+		add_subscription(policy, api);
 	for (size_t i = 0; !subscribed && i < ARRAY_SIZE(agent->keys) && agent->keys[i].name; i++)
 		add_key(policy, &agent->keys[i], api);
 	if (api == API_PROVIDER)

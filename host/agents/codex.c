@@ -52,6 +52,20 @@ static void add_managed_settings(const struct furnishing *furnishing)
 	view_file(furnishing->view, "/etc/codex/managed_config.toml", merged.bytes, VIEW_READ_ONLY);
 }
 
+/* It takes a base URL from its settings. A JSON string is a TOML one too. */
+static void add_defaults(const struct furnishing *furnishing)
+{
+	scoped_text struct text defaults = { 0 };
+	json_t *url = json_string(agent_base_url(furnishing->policy));
+	scoped_free char *quoted = json_dumps(url, JSON_ENCODE_ANY);
+
+	text_add_string(&defaults, quiet_defaults);
+	if (quoted)
+		text_printf(&defaults, "openai_base_url = %s\n", quoted);
+	view_file(furnishing->view, SYSTEM_SETTINGS, defaults.bytes, VIEW_READ_ONLY);
+	json_decref(url);
+}
+
 static void add_settings(const struct furnishing *furnishing)
 {
 	scoped_text struct text saved = { 0 }, clean = { 0 };
@@ -103,7 +117,7 @@ static void furnish(const struct furnishing *furnishing)
 	add_managed_settings(furnishing);
 	add_login(furnishing);
 	if (access(SYSTEM_SETTINGS, F_OK))
-		view_file(furnishing->view, SYSTEM_SETTINGS, quiet_defaults, VIEW_READ_ONLY);
+		add_defaults(furnishing);
 }
 
 const struct agent agent_codex = {

@@ -43,6 +43,9 @@ extern const struct agent agent_claude, agent_codex, agent_gemini;
 /* Where the user has the agent's folder, for the caller to free; NULL without a home. */
 char *agent_folder(const struct agent *agent);
 
+/* Where the agent in the box is told that its API is, or NULL. */
+const char *agent_base_url(const struct policy *policy);
+
 /* NULL unless the run has that secret. */
 const char *furnishing_placeholder(const struct furnishing *furnishing, const char *name);
 /* False if `folder` is NULL, or the file is missing or the workspace's. Dies if it is unreadable. */

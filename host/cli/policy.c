@@ -62,7 +62,9 @@ static const char *graft_origin(const struct policy *policy, const struct view_e
 		return read_only_origin(policy, entry->path);
 	if (entry->flags & VIEW_WORKSPACE)
 		return "the workspace";
-	return entry->flags & VIEW_SCREENED ? "a toolchain on PATH" : BUILT_IN;
+	if (!(entry->flags & VIEW_SCREENED))
+		return BUILT_IN;
+	return policy->agent ? "the profile, or a toolchain on PATH" : "a toolchain on PATH";
 }
 
 static const char *hidden_origin(const struct policy *policy, const char *path)

@@ -60,3 +60,8 @@ JOB(python3, "python3.py")
 JOB(node, "node.js")
 JOB(sqlite3, "sqlite3.sh")
 JOB(tar, "tar.sh")
+
+/* The quick ones of `./dev conformance work`. */
+JOB(musl, "../../conformance/work/musl.sh")
+JOB(procps, "../../conformance/work/procps.sh")
+JOB(ripgrep, "../../conformance/work/ripgrep.sh")

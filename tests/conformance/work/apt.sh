@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # As root in a box: dpkg and apt-get install packages that add a user and a set-uid program.
 export PATH="$PATH:/usr/sbin:/sbin"
 
@@ -32,5 +32,6 @@ apt-get install --yes turret-program >&2
 [ "$(dpkg-query -W -f '${db:Status-Status}' turret-library)" = installed ]
 dpkg --verify turret-program
 apt-get purge --yes turret-program >&2
-[ ! -e /usr/bin/turret-program ] && [ ! -e /etc/turret-program.conf ] || exit
+[ ! -e /usr/bin/turret-program ]
+[ ! -e /etc/turret-program.conf ]
 echo 'done'

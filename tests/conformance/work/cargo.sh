@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # A crate with a build script and a procedural macro, and its unit and documentation tests.
 mkdir -p src twice/src
 cat >Cargo.toml <<'EOF'

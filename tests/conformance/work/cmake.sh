@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # CMake and ninja build a C++ library and its test with gcc and with clang, and then only what changed.
 cat >CMakeLists.txt <<'EOF'
 cmake_minimum_required(VERSION 3.18)

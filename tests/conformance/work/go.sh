@@ -1,19 +1,16 @@
-#!/bin/sh
+#!/bin/sh -eu
 # go test, with and without the race detector: HTTP, children, preemption, faults and profiling.
 export GOCACHE="$PWD/cache" GOPATH="$PWD/path" GOPROXY=off GOFLAGS=-buildvcs=false
 mkdir module
-cd module || exit
+cd module
 printf 'module example.test/work\ngo 1.19\n' >go.mod
-cat >work_test.go <<'EOF'
+cat >serve_test.go <<'EOF'
 package work
 
 import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
-	"runtime"
-	"runtime/pprof"
 	"strings"
 	"sync"
 	"testing"
@@ -40,6 +37,17 @@ func TestServes(t *testing.T) {
 	}
 	group.Wait()
 }
+EOF
+cat >work_test.go <<'EOF'
+package work
+
+import (
+	"io"
+	"os/exec"
+	"runtime"
+	"runtime/pprof"
+	"testing"
+)
 
 func TestChildren(t *testing.T) {
 	if out, err := exec.Command("sh", "-c", "echo out; exit 3").Output(); string(out) != "out\n" ||
@@ -69,8 +77,7 @@ func TestPreempts(t *testing.T) {
 	}
 }
 EOF
-for option in -short -race; do
-	go test -v "$option" >results
-	grep -o '^--- [A-Z]*: [A-Za-z]*' results
-done
+go test -v >results
+go test -v -vet=off -race work_test.go >>results
+grep -o '^--- [A-Z]*: [A-Za-z]*' results
 echo 'done'

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # javac, jar and the virtual machine: threads, collection, faults, mappings, a watcher, a server, jcmd.
 cat >Work.java <<'EOF'
 import com.sun.net.httpserver.HttpServer;

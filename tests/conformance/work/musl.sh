@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # A static musl program, whose C library makes its calls in other ways than glibc.
 cat >main.c <<'EOF'
 #include <netdb.h>

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # npm packs and installs a package with an install script, and runs tests that use workers and a watcher.
 export npm_config_cache="$PWD/cache" npm_config_update_notifier=false npm_config_offline=true
 mkdir tool project
@@ -7,7 +7,7 @@ cat >tool/package.json <<'EOF'
 EOF
 printf '#!/usr/bin/env node\nconsole.log("the tool runs");\n' >tool/tool.js
 (cd tool && npm pack --silent)
-cd project || exit
+cd project
 cat >package.json <<'EOF'
 { "scripts": { "postinstall": "tool", "test": "node --test --test-reporter=tap" } }
 EOF

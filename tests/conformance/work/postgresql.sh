@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # PostgreSQL serves pgbench and a parallel query, and keeps its commits through a crash.
 PATH=$(find /usr/lib/postgresql -name bin | sort -V | tail -n 1):$PATH
 export PGDATA="$PWD/data" PGHOST="$PWD" PGDATABASE=postgres

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # ps, top, pgrep, lsof, free and df tell of a process, the memory and the disk.
 cp /bin/sleep napper
 nice -n 19 ./napper 300 3<job >/dev/null 2>&1 &

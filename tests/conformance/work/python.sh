@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # pip builds a package and installs it into a venv. Its program uses multiprocessing in all three ways.
 /usr/bin/python3 -m venv --system-site-packages venv
 mkdir source

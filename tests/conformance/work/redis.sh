@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # Redis serves a benchmark, saves in a forked child, feeds a replica, and reads its log after kill -9.
 ask() {
 	redis-cli -s socket "$@"

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # ripgrep searches the system's headers and a tree of its own: in parallel, mapped, and compressed.
 rg --count-matches --follow 'struct \w+ \{' /usr/include/linux | sort | cksum
 git init -q .

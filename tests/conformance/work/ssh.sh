@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # As root in a box: git clones and pushes over ssh, to a server there and a user made for it.
 export PATH="$PATH:/usr/sbin:/sbin"
 useradd --create-home --password '*' keeper

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/sh -eu
 # vim edits a file inside tmux, is resized, stopped and continued, and runs a filter.
 export SHELL=/bin/sh
 
@@ -31,7 +31,7 @@ terminal send-keys C-z
 await Stopped
 ls -A .fruit.swp
 terminal send-keys fg Enter
-await fig
+await width
 terminal send-keys :wq Enter
 until [ ! -e .fruit.swp ]; do sleep 0.1; done
 terminal kill-server
