@@ -49,6 +49,9 @@ static const struct secret_name {
 	NAME(".git-credentials", MASK_ALL, ALWAYS),
 	NAME("credentials", MASK_ALL, IF_TOOLS),
 	NAME("credentials.toml", MASK_ALL, IF_TOOLS),
+	NAME(".credentials.json", MASK_ALL, ALWAYS),
+	NAME("oauth_creds.json", MASK_ALL, ALWAYS),
+	NAME("auth.json", MASK_ALL, IF_TOOLS),
 	NAME("git-credential-*", MASK_ALL, IF_TOOLCHAIN),
 	NAME("docker-credential-*", MASK_ALL, IF_TOOLCHAIN),
 	NAME("cargo-credential-*", MASK_ALL, IF_TOOLCHAIN),
@@ -268,7 +271,7 @@ static bool condition_holds(const struct screen *screen, const struct secret_nam
 				 name->pattern[0] == '*' || strstr(last_name(path), ".pem"));
 	case IF_TOOLS:
 		return strstr(path, "/.aws/credentials") || strstr(path, "/.cargo/credentials") ||
-		       strstr(path, "/.git/credentials");
+		       strstr(path, "/.git/credentials") || strstr(path, "/.codex/auth.json");
 	case IF_CONDA:
 		return strstr(path, "/conda-meta/");
 	case IF_TOOLCHAIN:

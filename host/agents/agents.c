@@ -51,11 +51,19 @@ const char *agents_choose(struct policy *policy, const struct directives *flags)
 	}
 	if (named || !policy->command)
 		return NULL;
-
-	const char *slash = strrchr(policy->command, '/');
-
-	policy->agent = find(slash ? slash + 1 : policy->command);
+	policy->agent = find(basename(policy->command));
 	return policy->agent ? policy->agent->name : NULL;
+}
+
+bool agent_is_command(const struct policy *policy)
+{
+	return policy->command && find(basename(policy->command)) == policy->agent;
+}
+
+void agents_adjust_command(const struct policy *policy, char **argv)
+{
+	if (policy->agent && policy->agent->adjust_arguments && agent_is_command(policy))
+		policy->agent->adjust_arguments(argv + 1);
 }
 
 char *agent_folder(const struct agent *agent)

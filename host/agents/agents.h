@@ -17,6 +17,8 @@ bool agents_know_profile(const char *name);
 const char *agents_choose(struct policy *policy, const struct directives *flags);
 /* Once `policy->directives` has all of the user's: adds the profile's. */
 void agents_add_directives(struct policy *policy);
+/* Replaces the arguments that ask for the agent's own sandbox. */
+void agents_adjust_command(const struct policy *policy, char **argv);
 /* Once the secrets are loaded: adds the installation, and the user's set-up for that agent. */
 void agents_furnish(const struct policy *policy, struct view *view, const char *box_home);
 /* Tells the user what the profile did. */

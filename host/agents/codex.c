@@ -8,12 +8,13 @@
 
 #define HOST		"api.openai.com"
 #define SYSTEM_SETTINGS "/etc/codex/config.toml"
+#define NO_SANDBOX	"danger-full-access"
 #define LOGIN_FILE	"auth.json"
 #define LOGIN_SECRET	"CODEX_SUBSCRIPTION_TOKEN"
 
 /* Its sandbox needs namespaces, and a box has no keyring. */
 static const char *const forced_settings[] = {
-	"sandbox_mode = \"danger-full-access\"",
+	"sandbox_mode = \"" NO_SANDBOX "\"",
 	"cli_auth_credentials_store = \"file\"",
 	"check_for_update_on_startup = false",
 };
@@ -36,7 +37,7 @@ static bool is_forced(const char *line)
 	return false;
 }
 
-/* This file outranks a project's settings and the command line. The host's own lines stay. */
+/* This file outranks the user's and a project's settings. The host's own lines stay. */
 static void add_managed_settings(const struct furnishing *furnishing)
 {
 	scoped_text struct text saved = { 0 }, own = { 0 }, merged = { 0 };
@@ -120,6 +121,17 @@ static void furnish(const struct furnishing *furnishing)
 		add_defaults(furnishing);
 }
 
+/* Asked for a mode that the managed settings do not allow, it would fall back to read-only. */
+static void adjust_arguments(char **arguments)
+{
+	for (char **at = arguments; *at && strcmp(*at, "--") != 0; at++) {
+		if (at[1] && (!strcmp(*at, "--sandbox") || !strcmp(*at, "-s")))
+			*++at = NO_SANDBOX;
+		else if (!strncmp(*at, "--sandbox=", strlen("--sandbox=")))
+			*at = "--sandbox=" NO_SANDBOX;
+	}
+}
+
 const struct agent agent_codex = {
 	.name = "codex",
 	.folder = ".codex",
@@ -139,4 +151,5 @@ const struct agent agent_codex = {
 	.login_key = { LOGIN_SECRET,
 		       { "@chatgpt.com/backend-api/codex", ":GET@chatgpt.com/backend-api/wham" } },
 	.furnish = furnish,
+	.adjust_arguments = adjust_arguments,
 };

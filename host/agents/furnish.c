@@ -148,9 +148,8 @@ static void add_installation(const struct policy *policy, struct view *view)
 {
 	/* pnpm and Claude Code's local installation put a script beside these, not a link. */
 	static const char *const beside[] = { "global", "node_modules" };
-	const char *name = policy->agent->name, *slash = strrchr(policy->command ?: "", '/');
 	scoped_free char *program =
-		find_program(slash && !strcmp(slash + 1, name) ? policy->command : name);
+		find_program(agent_is_command(policy) ? policy->command : policy->agent->name);
 
 	if (!program)
 		return;

@@ -36,10 +36,13 @@ struct agent {
 	struct agent_key login_key;
 
 	void (*furnish)(const struct furnishing *furnishing);
+	void (*adjust_arguments)(char **arguments); /* optional */
 };
 
 extern const struct agent agent_claude, agent_codex, agent_gemini;
 
+/* Whether the run's command is the agent itself. */
+bool agent_is_command(const struct policy *policy);
 /* Where the user has the agent's folder, for the caller to free; NULL without a home. */
 char *agent_folder(const struct agent *agent);
 

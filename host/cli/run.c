@@ -193,6 +193,7 @@ int command_run(char **words)
 	request.policy.workspace = workspace;
 	request.policy.command = request.boot.argv[0];
 	policy_read_files(&request.policy);
+	agents_adjust_command(&request.policy, request.boot.argv);
 	for (size_t i = 0; i < request.policy.directives.count; i++)
 		policy_take(&request.policy, &command, &request.policy.directives.items[i]);
 	if (request.record)

@@ -158,6 +158,13 @@ TEST(the_set_up_comes_without_credentials_or_history)
 	    "grep -q $OPENAI_API_KEY $CODEX_HOME/auth.json; touch $CODEX_HOME/new");
 }
 
+TEST(codex_is_not_asked_for_its_sandbox)
+{
+	ck_assert_output("-s danger-full-access --sandbox=danger-full-access -- -s x\n",
+			 "%s -s read-only --sandbox=workspace-write -- -s x",
+			 command("", "", "codex", "shift; echo \"$@\""));
+}
+
 TEST(settings_that_are_broken_or_in_the_workspace)
 {
 	put("../home/.claude/settings.json", "{\n\"model\" 1 }");
@@ -210,4 +217,13 @@ TEST(a_subscription_that_cannot_work_says_why)
 			   "needs an agent's");
 	put("../home/.config/turret/policy.json", "{ \"secrets\": { \"subscription\": true } }");
 	shell_ok("turret run -- true");
+}
+
+TEST(logins_in_a_repository_of_dot_files_are_hidden)
+{
+	put(".claude/.credentials.json", "login");
+	put(".codex/auth.json", "login");
+	put(".gemini/oauth_creds.json", "login");
+	put("source/auth.json", "no login");
+	ck_assert_output("./source/auth.json\n", "turret run -- grep -rl login .");
 }

@@ -9,7 +9,7 @@ ps -o nlwp=,ni=,args= -p $pid
 [ "$(ps -o ppid= -p $pid)" -eq $$ ]
 [ "$(ps -o rss= -p $pid)" -gt 100 ]
 [ "$(ps -o etimes= -p $pid)" -lt 60 ]
-ps aux | grep -c '[n]apper 300'
+ps aux | awk -v pid=$pid '$2 == pid { print $11, $12 }'
 [ "$(pgrep -P $$ -x napper)" = $pid ]
 pmap $pid | grep -c 'stack'
 lsof -a -p $pid -d 1,3 | awk 'NR > 1 { print $4, $5 }'

@@ -23,5 +23,5 @@ $GIT_SSH_COMMAND keeper@localhost git -C repo.git gc -q
 git clone -q keeper@localhost:repo.git second
 git -C second worktree add -q ../third
 cmp first/numbers third/numbers
-$GIT_SSH_COMMAND -tt keeper@localhost 'stat -c %U $(tty)' | grep -q '^keeper'
+$GIT_SSH_COMMAND -tt keeper@localhost 'tty | xargs stat -c %U' | grep -q '^keeper'
 echo 'done'
