@@ -205,6 +205,7 @@ static long enter_program(struct task *t, const struct program *program)
 		.rflags = FIRST_FLAGS,
 	};
 
+	t->process->memory->loads_own_code = !program->interpreter.file;
 	context_set_regs(t->context, &regs);
 	return 0;
 }

@@ -120,7 +120,8 @@ int memory_map_file(struct task *t, struct file *file, struct map_order *map)
 	map->host_fd = source.host_fd;
 	map->file_id = source.id;
 	map->from_host = source.from_host;
-	map->original_text = t->tracee || t->process->memory->original_text;
+	map->original_text = t->tracee || t->process->memory->original_text ||
+			     t->process->memory->loads_own_code;
 	if (source.host_fd >= 0)
 		remember(t, file, &source);
 	if (shared_write) {

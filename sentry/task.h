@@ -70,7 +70,8 @@ struct memory {
 	uint64_t args_start, args_end, env_start, env_end;
 	uint64_t auxv[48]; /* ends with AT_NULL */
 	struct path program;
-	bool original_text;    /* no call site is rewritten, or will be */
+	bool loads_own_code; /* it has no ld.so, so text that it maps may be for it to interpret */
+	bool original_text;  /* no call site is rewritten, or will be */
 	bool has_shared_files; /* mapped so that they can be written */
 	bool has_shared_pages; /* those, or anonymous ones */
 	struct shm_attachment *attachments;

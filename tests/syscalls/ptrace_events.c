@@ -18,8 +18,8 @@ static pid_t fork_paused(void)
 {
 	pid_t child = ck_assert_ok(fork());
 
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	return child;
 }
 
