@@ -58,8 +58,11 @@ bool robust_release_begin(struct process *p)
 
 	if (!p->space || !p->memory || (!p->memory->has_shared_pages && p->memory->refs == 1))
 		return false;
-	list_for_each(t, &p->threads, struct task, thread_link)
-		needed = needed || (t->context && (shared_tid_word(t) || may_hold_locks(t)));
+	/* A process that has never run may yet be taken back by task_discard(). */
+	list_for_each(t, &p->threads, struct task, thread_link) {
+		if (t->context && t->has_run)
+			needed = needed || shared_tid_word(t) || may_hold_locks(t);
+	}
 	if (!needed)
 		return false;
 	p->robust_release = alloc(struct robust_release);
