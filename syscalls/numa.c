@@ -120,7 +120,7 @@ long sys_mbind(struct task *t, const struct syscall_args *args)
 
 static int find_target(struct task *t, pid_t pid, struct process **target)
 {
-	const struct task *thread = pid ? task_find(t->process->pids, pid) : t;
+	const struct task *thread = task_find(t->process->pids, pid ?: t->tid);
 
 	*target = thread ? thread->process : process_find(t->process->pids, pid);
 	if (!*target)

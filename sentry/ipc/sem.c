@@ -246,7 +246,7 @@ long sem_operate(struct task *t, int id, guest_addr operations, size_t count, gu
 		return err;
 
 	struct sem_set *set = set_of(object);
-	struct sem_request *request = state->held;
+	struct sem_request *request = call_state(t)->held;
 
 	if (request->highest >= set->count)
 		return -EFBIG;
