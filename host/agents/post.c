@@ -25,7 +25,7 @@ static int connect_to(const struct target *target)
 {
 	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
-	union socket_address literal;
+	union socket_address literal = { 0 };
 	struct addrinfo only = { .ai_addr = &literal.any }, *found = NULL;
 	int result = -EHOSTUNREACH;
 

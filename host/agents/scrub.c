@@ -59,6 +59,12 @@ static bool looks_random(const char *word)
 	return false;
 }
 
+/* A path may have a hash in it. */
+static bool looks_like_credential(const char *word)
+{
+	return secret_looks_like_key(word) || (looks_random(word) && !strchr("/~.$", *word));
+}
+
 /* Whether the word after `word` is a credential. `next` is what follows `word` in the text. */
 static bool introduces_credential(char *word, const char *next)
 {
@@ -103,17 +109,17 @@ static char *scrub_words(const char *text, bool *expected)
 		size_t gap = strspn(text, SEPARATORS), length = strcspn(text + gap, SEPARATORS);
 		scoped_free char *word = string_format("%.*s", (int)length, text + gap);
 		bool has_substance = strpbrk(word, ALPHANUMERIC) && !is_scheme(word);
+		bool is_url = strstr(word, "://");
+		bool announced =
+			(*expected && has_substance && word[0] != '-' && !is_reference(word)) ||
+			(after_user && strchr(word, ':') && !strchr(word, '*'));
 
 		text_add(&out, text, gap);
 		text += gap + length;
-		if ((*expected && has_substance && word[0] != '-' && !is_reference(word)) ||
-		    (after_user && strchr(word, ':') && !strchr(word, '*')))
+		if (announced || (!is_url && looks_like_credential(word)))
 			text_add_string(&out, SCRUBBED);
-		else if (strstr(word, "://"))
+		else if (is_url)
 			add_url(&out, word);
-		else if (secret_looks_like_key(word) ||
-			 (looks_random(word) && !strchr("/~.$", *word)))
-			text_add_string(&out, SCRUBBED);
 		else
 			text_add_string(&out, word);
 		after_user = !strcmp(word, "-u") || !strcmp(word, "--user");

@@ -11,5 +11,5 @@
 
 /* Removes members that are credentials or name a program to fetch one. */
 void scrub_json(json_t *value);
-/* Adds `toml` to `out`, with such values empty and without comments. */
-void scrub_toml(const char *toml, struct text *out);
+/* Adds the TOML `text` to `out`, with such values empty and without comments. */
+void scrub_toml(const char *text, struct text *out);

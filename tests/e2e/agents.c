@@ -208,6 +208,33 @@ TEST(a_subscription_is_refreshed_outside_and_saved)
 	ck_assert_contains(run(125, "", "--subscription", "claude", "").err, "certificate");
 }
 
+TEST(a_refresh_goes_through_the_proxy)
+{
+	start_model();
+	put_login("made-up-refresh-0", "1000");
+	put("../proxy.py",
+	    "import select, socket, sys\n"
+	    "listener = socket.create_server(('127.0.0.1', 0))\n"
+	    "print(listener.getsockname()[1], flush=True)\n"
+	    "client = listener.accept()[0]\n"
+	    "print(client.recv(999).split()[:2], file=sys.stderr, flush=True)\n"
+	    "server = socket.create_connection(('127.0.0.1', sys.argv[1]))\n"
+	    "client.sendall(b'HTTP/1.1 200 OK\\r\\n\\r\\n')\n"
+	    "while data := (ready := select.select([client, server], [], [])[0][0]).recv(9999):\n"
+	    "    (server if ready is client else client).sendall(data)\n");
+
+	long port = strtol(shell_ok("cd ..; mkfifo port\npython3 proxy.py %s >port 2>asked &\n"
+				    "head -n 1 port",
+				    strrchr(routes, ':') + 1),
+			   NULL, 10);
+
+	routes = "--upstream-ca ../model/ca.pem";
+	run(0, test_format("HTTPS_PROXY=http://127.0.0.1:%ld", port), "--subscription", "claude",
+	    "");
+	ck_assert_file("../asked", "[b'CONNECT', b'platform.claude.com:443']\n");
+	ck_assert_contains(test_read_file(CLAUDE_LOGIN), "made-up-refresh-1");
+}
+
 TEST(a_subscription_that_cannot_work_says_why)
 {
 	ck_assert_contains(run(125, "", "--subscription", "codex", "").err,
