@@ -213,3 +213,22 @@ uint64_t memory_locked_bytes(struct process *p)
 	set_locks(p->memory, take(locks));
 	return bytes;
 }
+
+int memory_may_lock(const struct task *t, uint64_t length)
+{
+	uint64_t limit = task_rlimit(t, RLIMIT_MEMLOCK);
+
+	if (creds_capable(t->creds, CAP_IPC_LOCK))
+		return 0;
+	return !limit ? -EPERM : length > limit ? -EAGAIN : 0;
+}
+
+int memory_note_locked(struct task *t, uint64_t start, uint64_t end)
+{
+	return record(t, (struct range){ start, end }, 0);
+}
+
+bool memory_has_locks(const struct memory *memory, uint64_t start, uint64_t end)
+{
+	return memory->locks && bytes_within(memory->locks, start, end);
+}

@@ -4,6 +4,7 @@
 
 #include "sentry/run.h"
 #include "syscalls/memory.h"
+#include "sentry/memory_locks.h"
 
 #define MAP_FLAGS_PASSED_ON                                                           \
 	(MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_NORESERVE | MAP_POPULATE | \
@@ -36,6 +37,16 @@ static int check_mapping(const struct map_order *map, int flags, const struct fi
 	return file && !file_readable(file) ? -EACCES : 0;
 }
 
+static long finish_mapping(struct task *t, long address, uint64_t length, int flags)
+{
+	if (address < 0 || !(flags & MAP_LOCKED))
+		return address;
+	if (!memory_note_locked(t, address, address + page_up(length)))
+		return address;
+	order_unmap(t->context, address, length);
+	return -EAGAIN;
+}
+
 long sys_mmap(struct task *t, const struct syscall_args *args)
 {
 	int flags = arg_int(args, 3);
@@ -50,7 +61,7 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 	};
 
 	if (call_state(t)->resumed)
-		return t->call.stub_result;
+		return finish_mapping(t, t->call.stub_result, map.length, flags);
 	if (map.offset % PAGE_BYTES)
 		return -EINVAL;
 
@@ -61,6 +72,12 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 
 	int error = check_mapping(&map, flags, file);
 
+	if (!error && (flags & MAP_LOCKED)) {
+		error = memory_may_lock(t, map.length);
+		map.flags |= MAP_POPULATE;
+		if (error)
+			return error;
+	}
 	if (!file && (map.flags & MAP_SHARED))
 		t->process->memory->has_shared_pages = true;
 	if (!error)
@@ -145,6 +162,9 @@ long sys_msync(struct task *t, const struct syscall_args *args)
 	long error = check_mapped(t, args->raw[0], args->raw[1]);
 	struct filesystem *root = path_inode(&t->fs->root)->fs;
 
+	if (!error && (flags & MS_INVALIDATE) &&
+	    memory_has_locks(t->process->memory, args->raw[0], args->raw[0] + args->raw[1]))
+		return -EBUSY;
 	if (error || !(flags & MS_SYNC) || !t->process->memory->has_shared_files || !root->sync)
 		return error;
 	return root->sync(root);

@@ -6,11 +6,6 @@
 #include "sentry/memory_locks.h"
 #include "syscalls/memory.h"
 
-static bool may_lock(const struct task *t)
-{
-	return task_rlimit(t, RLIMIT_MEMLOCK) || creds_capable(t->creds, CAP_IPC_LOCK);
-}
-
 /* Widens the first two arguments to whole pages. */
 static int pages_of(const struct syscall_args *args, uint64_t *start, uint64_t *end)
 {
@@ -22,12 +17,14 @@ static int pages_of(const struct syscall_args *args, uint64_t *start, uint64_t *
 static long lock_pages(struct task *t, const struct syscall_args *args, unsigned flags)
 {
 	uint64_t start, end;
-	int err = may_lock(t) ? pages_of(args, &start, &end) : -EPERM;
+	bool wraps = pages_of(args, &start, &end);
+	int err = memory_may_lock(t, end - start);
 
-	if (err == -EINVAL && !creds_capable(t->creds, CAP_IPC_LOCK) &&
-	    end - start > task_rlimit(t, RLIMIT_MEMLOCK))
-		return -ENOMEM;
-	return err || start == end ? err : memory_lock(t, start, end, flags);
+	if (err)
+		return err == -EAGAIN ? -ENOMEM : err;
+	if (wraps)
+		return -EINVAL;
+	return start == end ? 0 : memory_lock(t, start, end, flags);
 }
 
 long sys_mlock(struct task *t, const struct syscall_args *args)
@@ -58,7 +55,7 @@ long sys_mlockall(struct task *t, const struct syscall_args *args)
 
 	if (!(flags & ~MCL_ONFAULT) || (flags & ~(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT)))
 		return -EINVAL;
-	if (!may_lock(t))
+	if (memory_may_lock(t, 0))
 		return -EPERM;
 	if (!(flags & MCL_CURRENT))
 		return 0;

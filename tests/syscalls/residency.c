@@ -74,6 +74,21 @@ TEST(locking_keeps_to_its_limit)
 	ck_assert_errno(mlock(start, 1), EPERM);
 }
 
+TEST(mapping_can_be_locked_from_the_start)
+{
+	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED;
+
+	drop_caps();
+	ck_assert_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 3 * PAGE, 3 * PAGE }));
+
+	char *start = ck_assert_ok(mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, flags, -1, 0));
+
+	ck_assert_str_eq(presence(start, 2), "##");
+	ck_assert_int_eq(locked_pages(), 2);
+	ck_assert_errno(msync(start, PAGE, MS_INVALIDATE), EBUSY);
+	ck_assert_errno(mmap(NULL, 2 * PAGE, PROT_READ, flags, -1, 0), EAGAIN);
+}
+
 TEST_IF(mlockall_brings_everything_in, own_caps().effective &CAP_BIT(CAP_IPC_LOCK))
 {
 	char *start = pages(3);
