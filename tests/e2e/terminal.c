@@ -298,3 +298,16 @@ TEST(notices_wait_for_the_end_of_the_alternate_screen)
 	press("Enter");
 	await_line(REFUSAL);
 }
+
+TEST(what_a_live_run_holds_back_is_told_after_a_full_screen_program)
+{
+	shell_ok("git init -q");
+	test_write_file("draw",
+			"stty -icanon; echo x >.git/hooks/pre-commit; echo x >plain; read x");
+	start_bash();
+	type("turret run --live -- sh draw");
+	await_success("test -e plain");
+	ck_assert_ptr_null(strstr(screen(), "pre-commit"));
+	press("Enter");
+	await_line(".*pre-commit.*");
+}

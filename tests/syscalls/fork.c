@@ -149,6 +149,28 @@ TEST(ignoring_sigchld_leaves_no_zombie)
 	ck_assert_errno(wait(NULL), ECHILD);
 }
 
+/* The child is no subreaper by birth. Once it is one, it is nearer than this process. */
+TEST(the_nearest_subreaper_gets_an_orphan)
+{
+	ck_assert_ok(prctl(PR_SET_CHILD_SUBREAPER, 1));
+
+	pid_t child = ck_assert_ok(fork());
+
+	if (!child) {
+		int inherited = 1, reaped = 0;
+
+		prctl(PR_GET_CHILD_SUBREAPER, &inherited);
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+		if (!fork())
+			_exit(fork() < 0);
+		while (wait(NULL) > 0)
+			reaped++;
+		_exit(inherited ? 100 : reaped);
+	}
+	ck_assert_exits(child, 2);
+	ck_assert_errno(wait(NULL), ECHILD);
+}
+
 TEST(a_subreaper_inherits_orphans)
 {
 	ck_assert_ok(prctl(PR_SET_CHILD_SUBREAPER, 1));

@@ -1,4 +1,7 @@
 /* Path resolution, and the working and root folders. */
+#include <signal.h>
+#include <sys/wait.h>
+
 #include <linux/openat2.h>
 
 #include "tests/syscalls/files.h"
@@ -208,6 +211,44 @@ TEST_IF(chroot_confines_paths, geteuid() == 0)
 	ck_assert_ok(chdir("/.."));
 	ck_assert_str_eq(working_folder(), "/");
 	ck_assert_file("l", "jail/f");
+}
+
+TEST_IF(a_root_is_inherited_and_shows_from_outside, geteuid() == 0)
+{
+	const char *jail = test_format("%s/jail", working_folder());
+	int proc = ck_assert_ok(open("/proc", O_RDONLY)), outside = open(".", O_RDONLY);
+	char text[PATH_MAX] = "";
+
+	make_folder("jail");
+	make_file("jail/f");
+
+	pid_t child = ck_assert_ok(fork());
+
+	if (!child) {
+		if (chroot("jail") || raise(SIGSTOP))
+			_exit(1);
+		if (!fork())
+			_exit(access("/f", F_OK) || execl("/bin/true", "true", NULL) != -1 ? 2 : 0);
+
+		int status;
+
+		_exit(wait(&status) < 0 || status);
+	}
+	ck_assert_ok(waitpid(child, NULL, WUNTRACED));
+	ck_assert_str_eq(link_text(test_format("/proc/%d/root", child)), jail);
+	ck_assert_file(test_format("/proc/%d/root/f", child), "jail/f");
+	ck_assert_ok(kill(child, SIGCONT));
+	ck_assert_exits(child, 0);
+
+	/* Names are told from the new root, and a descriptor still leads out of it. */
+	int file = ck_assert_ok(open("jail/f", O_RDONLY));
+
+	ck_assert_ok(chroot("jail"));
+	ck_assert_ok(readlinkat(proc, test_format("self/fd/%d", file), text, sizeof(text)));
+	ck_assert_str_eq(text, "/f");
+	ck_assert_ok(fchdir(outside));
+	ck_assert_ok(chroot("."));
+	ck_assert_file("/jail/f", "jail/f");
 }
 
 TEST(descriptor_links_lead_to_the_file)
