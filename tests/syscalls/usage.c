@@ -133,13 +133,16 @@ TEST(threads_have_figures_of_their_own)
 	const char *stat = test_format("/proc/self/task/%d/stat", worker_tid);
 
 	ck_assert_int_ge(micros_in(worker), BUSY_MICROS);
-	ck_assert_int_lt(micros_in(own) - micros_in(before), BUSY_MICROS);
+	/* By what it lacks of the whole, as an emulated processor takes long over anything. */
+	ck_assert_int_gt(micros_in(usage_of(RUSAGE_SELF)) - micros_in(own), BUSY_MICROS / 2);
 	ck_assert_int_ge(worker.ru_minflt, PAGES);
 	ck_assert_int_lt(own.ru_minflt - before.ru_minflt, PAGES);
 	ck_assert_int_ge(stat_field(stat, STAT_MINOR), PAGES);
 	ck_assert_int_eq(pthread_getcpuclockid(pthread_self(), &clock), 0);
 	ck_assert_ok(clock_gettime(clock, &used));
-	ck_assert_int_lt(used.tv_nsec / 1000 - micros_in(before), BUSY_MICROS);
+	ck_assert_int_gt(micros_in(usage_of(RUSAGE_SELF)) - used.tv_sec * 1000000 -
+				 used.tv_nsec / 1000,
+			 BUSY_MICROS / 2);
 
 	/* It waits in a futex. */
 	await_state(worker_tid, 'S');
