@@ -345,7 +345,7 @@ static int restamp_folder(struct changes *changes, struct change *folder)
 	struct store_stamp stamp =
 		store_stamp_of(&host, nanos_to_timespec(clock_now(CLOCK_REALTIME)));
 
-	if (error || !S_ISDIR(host.st_mode))
+	if (error || !S_ISDIR(host.st_mode) || !folder->entry)
 		return 0;
 	if (!is_open_folder(folder)) {
 		bool applying = !folder->entry->covers.ctime.tv_sec;
