@@ -34,9 +34,9 @@
 		taken;                          \
 	})
 
-/* One load or store of memory that a guest may change at any moment. */
-#define READ_ONCE(place)	 (*(const volatile __typeof__(place) *)&(place))
-#define WRITE_ONCE(place, value) (*(volatile __typeof__(place) *)&(place) = (value))
+/* One load or store of memory that a guest, or another thread, may change at any moment. */
+#define READ_ONCE(place)	 __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 
 #define KIB	   1024UL
 #define MIB	   (1024 * KIB)
