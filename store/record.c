@@ -170,6 +170,18 @@ static bool mode_valid(uint32_t mode)
 		S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode));
 }
 
+static bool nanoseconds_valid(struct timespec time)
+{
+	return time.tv_nsec >= 0 && time.tv_nsec < SECOND;
+}
+
+bool store_stamp_valid(const struct store_stamp *stamp)
+{
+	return (!stamp->mode || mode_valid(stamp->mode)) && stamp->size >= 0 &&
+	       nanoseconds_valid(stamp->mtime) && nanoseconds_valid(stamp->ctime) &&
+	       nanoseconds_valid(stamp->taken);
+}
+
 static bool next_stamp(struct cursor *cursor, struct store_stamp *stamp)
 {
 	struct disk_stamp disk;
@@ -182,10 +194,9 @@ static bool next_stamp(struct cursor *cursor, struct store_stamp *stamp)
 		.mode = disk.mode,
 		.size = disk.size,
 	};
-	return (!disk.mode || mode_valid(disk.mode)) && disk.size >= 0 &&
-	       time_from_disk(disk.mtime, &stamp->mtime) &&
+	return time_from_disk(disk.mtime, &stamp->mtime) &&
 	       time_from_disk(disk.ctime, &stamp->ctime) &&
-	       time_from_disk(disk.taken, &stamp->taken);
+	       time_from_disk(disk.taken, &stamp->taken) && store_stamp_valid(stamp);
 }
 
 static bool name_valid(const char *name, size_t length)

@@ -41,6 +41,8 @@ struct store_stamp {
 struct store_stamp store_stamp_of(const struct stat *host, struct timespec taken);
 /* Whether the two show the same file, unchanged. `taken` does not count. */
 bool store_stamp_equal(const struct store_stamp *a, const struct store_stamp *b);
+/* Whether a journal can hold it. */
+bool store_stamp_valid(const struct store_stamp *stamp);
 
 struct store_origin {
 	struct store_stamp stamp; /* at copy-up, and again when the content was copied */

@@ -37,17 +37,14 @@ static bool name_valid(const char *name)
 	       strcmp(name, "..") != 0;
 }
 
-static bool nanoseconds_valid(struct timespec time)
-{
-	return time.tv_nsec >= 0 && time.tv_nsec < SECOND;
-}
-
 static bool item_valid(const struct batch_item *item)
 {
 	mode_t mode = item->mode;
+	const struct store_stamp own = { .mode = mode, .size = item->size, .mtime = item->mtime };
 
-	if (mode & ~(S_IFMT | ALLPERMS) || item->size < 0 || !nanoseconds_valid(item->mtime) ||
-	    !nanoseconds_valid(item->covers.taken) || item->path_length >= PATH_MAX)
+	if (!store_stamp_valid(&own) || !store_stamp_valid(&item->covers) ||
+	    !store_stamp_valid(&(struct store_stamp){ .mode = item->origin_mode }) ||
+	    item->path_length >= PATH_MAX)
 		return false;
 	if (S_ISREG(mode))
 		return true;
@@ -55,8 +52,7 @@ static bool item_valid(const struct batch_item *item)
 		return false;
 	if (S_ISLNK(mode))
 		return item->size && item->size < PATH_MAX;
-	return !item->size && (!mode || S_ISDIR(mode) || S_ISFIFO(mode) || S_ISSOCK(mode) ||
-			       S_ISCHR(mode) || S_ISBLK(mode));
+	return !item->size;
 }
 
 /* Makes a folder that merges with the host's of the same path. */
