@@ -19,7 +19,7 @@ test_without_SOURCES = tests/harness/without.c
 test_without_LDADD = $(SECCOMP_LIBS)
 
 test_e2e_LDADD = $(CHECK_LIBS)
-EXTRA_test_e2e_DEPENDENCIES = test-without$(EXEEXT)
+EXTRA_test_e2e_DEPENDENCIES = test-load$(EXEEXT) test-without$(EXEEXT)
 test_e2e_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
 
 # programs.c has these assembled in, which the compiler's dependency files do not record.
@@ -198,3 +198,10 @@ test_e2e_SOURCES += tests/e2e/container.c
 test_syscalls_SOURCES += tests/syscalls/file_signals.c tests/syscalls/xattr.c
 test_syscalls_SOURCES += tests/syscalls/stat_in_order.c
 test_syscalls_SOURCES += tests/syscalls/wrapper.c
+check_PROGRAMS += test-load
+test_load_CFLAGS = $(AM_CFLAGS) -pthread
+test_load_LDFLAGS = -static
+test_load_SOURCES = tests/e2e/load/main.c tests/e2e/load/load.h
+test_load_SOURCES += tests/e2e/load/files.c tests/e2e/load/mix.c
+test_e2e_SOURCES += tests/e2e/endurance.c tests/e2e/endurance.h
+test_e2e_SOURCES += tests/e2e/full_disk.c tests/e2e/kills.c tests/e2e/steady.c
