@@ -1,0 +1,15 @@
+# An image whose command runs in a box. It needs no capability and no other seccomp profile.
+#   docker build --build-arg TURRET_GIT_URL=... --tag boxed .
+#   docker run --rm --cap-drop all --volume "$PWD:/work:ro" boxed make test
+FROM debian:12 AS build
+ARG TURRET_GIT_URL
+RUN apt-get update && apt-get install -y ca-certificates git make
+RUN git clone --depth 1 "$TURRET_GIT_URL" "$HOME/turret" && "$HOME/turret/dev" package
+
+FROM debian:12
+COPY --from=build /root/turret/build/package/turret_*.deb /tmp/
+RUN apt-get update && apt-get install -y make /tmp/turret_*.deb && useradd --create-home user
+USER user
+WORKDIR /work
+ENTRYPOINT ["turret", "run", "--"]
+CMD ["make", "test"]
