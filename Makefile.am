@@ -35,8 +35,10 @@ include syscalls/local.mk
 include host/local.mk
 include host/gateway/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk
 include bench/local.mk
 include docs/local.mk
+include packaging/local.mk
 
 .PHONY: generated
 generated: $(BUILT_SOURCES)

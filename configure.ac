@@ -34,17 +34,28 @@ AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis
 
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--disable-werror], [let the build go on after a compiler warning])])
-AS_IF([test "$enable_werror" != no], [AC_SUBST([WERROR], [-Werror])])
+dnl The code is kept free of gcc's warnings, not of clang's.
+AS_IF([test "$enable_werror" != no && test "$enable_sanitizers" != fuzzer],
+	[AC_SUBST([WERROR], [-Werror])])
 
 AC_ARG_ENABLE([sanitizers],
-	[AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, linked dynamically])])
-AS_IF([test "$enable_sanitizers" = yes],
-	[SANITIZE_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
-	 SANITIZE_FLAGS="$SANITIZE_FLAGS -fno-omit-frame-pointer -DTURRET_SANITIZED"],
-	[STATIC_LDFLAGS=-static])
+	[AS_HELP_STRING([--enable-sanitizers@<:@=KIND@:>@],
+		[build with ASan and UBSan, linked dynamically; KIND "fuzzer" adds libFuzzer
+		 and needs clang, and "thread" builds with TSan instead])],
+	[], [enable_sanitizers=no])
+AS_CASE([$enable_sanitizers],
+	[no], [STATIC_LDFLAGS=-static],
+	[yes], [SANITIZE_FLAGS=-fsanitize=address,undefined],
+	[fuzzer], [SANITIZE_FLAGS=-fsanitize=address,undefined,fuzzer-no-link],
+	[thread], [SANITIZE_FLAGS=-fsanitize=thread],
+	[AC_MSG_ERROR([--enable-sanitizers takes "fuzzer", "thread" or no value])])
+AS_IF([test "$enable_sanitizers" != no],
+	[SANITIZE_FLAGS="$SANITIZE_FLAGS -fno-sanitize-recover=all"
+	 SANITIZE_FLAGS="$SANITIZE_FLAGS -fno-omit-frame-pointer -DTURRET_SANITIZED"])
 AC_SUBST([SANITIZE_FLAGS])
 AC_SUBST([STATIC_LDFLAGS])
-AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" = yes])
+AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
+AM_CONDITIONAL([LIBFUZZER], [test "$enable_sanitizers" = fuzzer])
 
 dnl Automake accepts linker flags among a program's libraries only as substitutions.
 AC_SUBST([START_GROUP], [-Wl,--start-group])

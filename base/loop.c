@@ -227,19 +227,23 @@ void loop_init(void)
 		die("cannot start the event loop: %s", strerror(errno));
 }
 
+void loop_turn(int timeout)
+{
+	struct epoll_event events[EVENT_BATCH];
+	int count = epoll_wait(epoll_fd, events, EVENT_BATCH, timeout);
+
+	kernel_lock();
+	for (int i = 0; i < count; i++) {
+		struct host_watch *watch = watches[events[i].data.fd];
+
+		if (watch)
+			watch->ready(watch, events[i].events);
+	}
+	kernel_unlock();
+}
+
 void loop_run(void)
 {
-	for (;;) {
-		struct epoll_event events[EVENT_BATCH];
-		int count = epoll_wait(epoll_fd, events, EVENT_BATCH, -1);
-
-		kernel_lock();
-		for (int i = 0; i < count; i++) {
-			struct host_watch *watch = watches[events[i].data.fd];
-
-			if (watch)
-				watch->ready(watch, events[i].events);
-		}
-		kernel_unlock();
-	}
+	for (;;)
+		loop_turn(-1);
 }

@@ -62,4 +62,6 @@ uint32_t host_poll(int fd, uint32_t events, int milliseconds);
 
 /* Makes the loop's descriptors; before the jail closes, and before any timer or watch. */
 void loop_init(void);
+/* One round of loop_run(), without the lock. `timeout` is epoll_wait's. */
+void loop_turn(int timeout);
 no_return void loop_run(void);

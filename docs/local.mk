@@ -21,3 +21,4 @@ dist_doc_DATA += docs/limits.md
 dist_doc_DATA += docs/agents.md
 dist_doc_DATA += docs/hosts.md SECURITY.md
 dist_doc_DATA += docs/conformance.md docs/system-calls.md
+dist_doc_DATA += docs/installing.md docs/robustness.md

@@ -27,6 +27,12 @@ const char *__asan_default_options(void)  /* NOLINT(*reserved-identifier,cert-dc
 {
 	return "detect_leaks=0:exitcode=125";
 }
+
+const char *__tsan_default_options(void); /* NOLINT(*reserved-identifier,cert-dcl*) */
+const char *__tsan_default_options(void)  /* NOLINT(*reserved-identifier,cert-dcl*) */
+{
+	return "halt_on_error=1:exitcode=125";
+}
 #endif
 
 void host_send(struct message message, int fd)

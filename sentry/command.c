@@ -149,7 +149,8 @@ int command_start(const struct boot *boot, struct fs_context *fs, struct net_sta
 {
 	scoped(program_free) struct program program = { 0 };
 
-	make_init();
+	if (!init.pids)
+		make_init();
 
 	struct task *t = make_task(boot, fs, net);
 
