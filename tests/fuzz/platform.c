@@ -214,6 +214,25 @@ size_t context_copy_out(struct context *context, uint64_t to, const void *from, 
 	return space_copy_out(held(context)->space, to, from, length);
 }
 
+/* Answers given ahead */
+
+struct answers *context_answers(struct context *context, size_t *room)
+{
+	static uint64_t space[SLOT_WINDOW_BYTES / sizeof(uint64_t)];
+
+	*room = sizeof(space) - sizeof(struct answers);
+	return (struct answers *)space;
+}
+
+unsigned context_answers_used(const struct context *context)
+{
+	return 1;
+}
+
+void answers_revoke(void)
+{
+}
+
 /* Orders */
 
 int order_map(struct context *context, const struct map_order *map)
