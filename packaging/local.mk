@@ -1,6 +1,6 @@
-MANUAL_SOURCES = packaging/generate packaging/turret.1.in
-MANUAL_SOURCES += packaging/turret.bash.in packaging/turret.fish.in packaging/turret.zsh.in
-EXTRA_DIST += $(MANUAL_SOURCES) packaging/deb tests/packaging
+MANUAL_INPUTS = packaging/generate packaging/turret.1.in
+MANUAL_INPUTS += packaging/turret.bash.in packaging/turret.fish.in packaging/turret.zsh.in
+EXTRA_DIST += $(MANUAL_INPUTS) packaging/deb tests/packaging
 EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source/format
 
 examplesdir = $(docdir)/examples
@@ -9,7 +9,7 @@ dist_examples_DATA = examples/Dockerfile examples/github-actions.yml examples/gi
 # The pages are as many as the commands, so Automake cannot list them.
 .PHONY: manual
 manual: manual/turret.fish
-manual/turret.fish: $(MANUAL_SOURCES) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS)
+manual/turret.fish: $(MANUAL_INPUTS) $(bin_PROGRAMS) $(pkglibexec_PROGRAMS)
 	$(AM_V_GEN)$(top_srcdir)/packaging/generate ./turret manual
 
 BASH_COMPLETION = $(DESTDIR)$(datadir)/bash-completion/completions/turret

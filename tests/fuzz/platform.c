@@ -142,6 +142,11 @@ void context_interrupt(struct context *context)
 	context->interrupted = true;
 }
 
+bool context_interrupted(const struct context *context)
+{
+	return context->interrupted;
+}
+
 void context_resume(struct context *context)
 {
 	held(context)->held = false;
