@@ -91,6 +91,7 @@ static int await_end_of_all(pid_t turret, const char *round)
 	return turrets_status;
 }
 
+/* A child of `turret` has that name too until it executes its program. */
 static bool status_fits(enum victim victim, int status)
 {
 	int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -99,7 +100,7 @@ static bool status_fits(enum victim victim, int status)
 		return true;
 	if (victim == GUEST && code == 128 + SIGKILL)
 		return true;
-	return !code || (code == 125 && (victim == SENTRY || victim == GUEST || victim == APPLIER));
+	return !code || (code == 125 && victim != GATEWAY && victim != REWRITER);
 }
 
 /* Returns how many there are. */
@@ -152,10 +153,18 @@ static void play_round(struct tally *tally, enum victim victim)
 	ck_assert_msg(!check.status, "%s: %s", round, check.err);
 }
 
-/* The host side must be able to read the box too, and hand over all that was promised. */
+/* The host side must be able to read the box too, and hand over all that was promised.
+ * A file that a killed --live run wrote, and that grew afterwards, stays in the box as a conflict. */
 static void apply_and_start_afresh(void)
 {
-	shell_ok("turret log >/dev/null && turret apply && %s check <../receipts", load_program());
+	struct shell_result apply = shell("turret log >/dev/null && turret apply");
+
+	if (apply.status) {
+		ck_assert_int_eq(apply.status, 1);
+		ck_assert_contains(apply.err, "it has changed on the host too");
+	}
+	shell_ok("%s <../receipts", apply.status ? load_command("--lane off", "check")
+						 : test_format("%s check", load_program()));
 	shell_ok("turret rm && find . -mindepth 1 -delete && : >../receipts");
 }
 
