@@ -112,8 +112,8 @@ void kernel_prepare(void)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	privileges_drop();
-	/* Low enough for an input to reach some. */
-	limits_init((uint64_t[LIMIT_COUNT]){ UNLIMITED, 64 * MIB, 24, 4 * MIB, UNLIMITED }, -1);
+	/* An input can reach two. A limit on memory would count the mounts of earlier inputs. */
+	limits_init((uint64_t[LIMIT_COUNT]){ UNLIMITED, UNLIMITED, 24, 4 * MIB, UNLIMITED }, -1);
 	loop_init();
 	host_facts_gather();
 	run_init(&syscall_table, false);
