@@ -452,18 +452,20 @@ static bool move_on(struct context *context)
 {
 	if (context->space->killed && !context->space->dead) {
 		bury(context->space);
-	} else if (context->released || context->held || context->space->killed) {
+		return true;
+	}
+	if (context->released || context->held || context->space->killed)
 		return false;
-	} else if (context->reporting) {
+	if (context->reporting) {
 		long result = next_failure ?: context->order_result;
 
 		next_failure = 0;
 		mock_raise(context, &(struct event){ EVENT_REPORT, .report = { result } });
-	} else if (context->interrupted) {
-		mock_raise(context, &(struct event){ .kind = EVENT_INTERRUPT });
-	} else {
-		return false;
+		return true;
 	}
+	if (!context->interrupted)
+		return false;
+	mock_raise(context, &(struct event){ .kind = EVENT_INTERRUPT });
 	return true;
 }
 

@@ -255,8 +255,13 @@ static const struct {
 void load_mix(long count)
 {
 	static unsigned state = 1;
+	static bool warm;
 	int shares = 0;
 
+	/* The sentry remembers the names of the last 8,192 mapped files. A long warm-up fills that. */
+	for (long i = 0; !warm && i < count / 20; i++)
+		mapped_files();
+	warm = true;
 	for (size_t i = 0; i < ARRAY_SIZE(operations); i++)
 		shares += operations[i].share;
 	while (count--) {
