@@ -1,8 +1,9 @@
 /* Once its caches are warm, a sentry does not grow with the work that it has done. */
 #include "tests/e2e/endurance.h"
 
-/* A million operations that each lost one byte would exceed this. */
-#define MEMORY_SLACK_KIB 512
+/* A worker thread that starts late takes about 100 KiB. A million operations that each lost one
+ * byte would exceed this. */
+#define MEMORY_SLACK_KIB 900
 /* A guest's process may not have been taken apart yet. */
 #define DESCRIPTOR_SLACK 4
 
