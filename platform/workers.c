@@ -72,10 +72,9 @@ static bool request_comes_soon(const struct worker *worker, const struct context
 	uint64_t start = __builtin_ia32_rdtsc();
 
 	while (!has_request(context)) {
-		uint64_t now = __builtin_ia32_rdtsc();
 		uint32_t cpu = current_cpu();
 
-		if (now - start > PATIENCE_TICKS || now < READ_ONCE(box_words->crowded_until))
+		if (__builtin_ia32_rdtsc() - start > PATIENCE_TICKS)
 			return false;
 		if (READ_ONCE(slot->reply.worker_cpu) != cpu)
 			WRITE_ONCE(slot->reply.worker_cpu, cpu);

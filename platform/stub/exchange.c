@@ -7,12 +7,6 @@
 #define load(place)		      __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store_then_look(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
-/* Away for about a millisecond, a thread has waited out another's time slice. Trying again only
- * after this many times as long keeps that loss to a few percent. */
-#define SLICE_TICKS	  2500000
-#define CROWDED_FACTOR	  16
-#define CROWDED_MAX_TICKS 250000000UL
-
 void exit_thread(void)
 {
 	for (;;)
@@ -51,9 +45,7 @@ static void post(struct thread *thread, enum request_kind kind)
 
 	uint32_t worker = load(slot->reply.worker_state);
 
-	thread->rang =
-		worker == WORKER_NONE || thread->posted < READ_ONCE(box_words()->crowded_until);
-	if (thread->rang) {
+	if (worker == WORKER_NONE) {
 		ring_doorbell(thread, 0);
 	} else if (worker == WORKER_ASLEEP) {
 		__atomic_add_fetch(&slot->bell, 1, __ATOMIC_SEQ_CST);
@@ -97,25 +89,13 @@ static void sleep_until_reply(const struct thread *thread)
 	WRITE_ONCE(slot->stub_state, STUB_RUNNING);
 }
 
-static void await_reply(const struct thread *thread)
-{
-	if (!reply_comes_soon(thread))
-		sleep_until_reply(thread);
-
-	uint64_t now = __builtin_ia32_rdtsc(), waited = now - thread->posted;
-
-	if (waited > SLICE_TICKS && !thread->rang &&
-	    load(thread->slot->reply.parked) != thread->count)
-		WRITE_ONCE(box_words()->crowded_until,
-			   now + min(CROWDED_FACTOR * waited, CROWDED_MAX_TICKS));
-}
-
 void follow_replies(struct thread *thread)
 {
 	struct slot *slot = thread->slot;
 
 	for (;;) {
-		await_reply(thread);
+		if (!reply_comes_soon(thread))
+			sleep_until_reply(thread);
 
 		unsigned flags = slot->reply.flags;
 

@@ -142,11 +142,7 @@ struct doorbell {
 /* What all slots of a box have in common. The template makes no calls, so the data of its slot,
  * the first, is free for this. */
 struct box_words {
-	/* Waiting for a thread that has lost its processor costs another's whole time slice. A stub
-	 * that has had to sets this, and until then all ring the doorbell, whose wake-ups keep both
-	 * sides on one processor. In time stamp counter ticks. */
-	uint64_t crowded_until;
-	uint32_t epoch __attribute__((aligned(64))); /* see struct answers */
+	uint32_t epoch; /* see struct answers */
 	struct doorbell doorbell __attribute__((aligned(64)));
 };
 

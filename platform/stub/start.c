@@ -172,7 +172,7 @@ void thread_main(uint64_t number, uint64_t cookie)
 	thread->count = thread->slot->request.count;
 	thread->read_reach = 0;
 	thread->eintr_at = 0;
-	thread->rang = true;
+	thread->posted = __builtin_ia32_rdtsc();
 	thread->answers = NULL;
 	must(host_call(__NR_arch_prctl, ARCH_SET_GS, (uint64_t)thread, 0, 0));
 	must(host_call(__NR_sigaltstack, (uint64_t)&stack, 0, 0, 0));

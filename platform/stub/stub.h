@@ -24,7 +24,6 @@ struct thread {
 	uint32_t count;		       /* of the last request */
 	uint32_t read_reach;	       /* how much of a buffer to read into is worth a window */
 	uint64_t posted;	       /* when the last request was made */
-	bool rang;		       /* and whether by the doorbell */
 	const struct answers *answers; /* or NULL */
 	uint32_t next_answer, answers_used;
 	uint64_t eintr_at; /* where the guest went on with the sentry's last EINTR */
