@@ -77,11 +77,29 @@ const char *screen_name(size_t index)
 	return index < ARRAY_SIZE(names) ? names[index].pattern : NULL;
 }
 
+/* Most names neither start nor end like any pattern. */
+static bool could_match(const char *name, size_t length)
+{
+	static bool starts[UCHAR_MAX + 1], ends[UCHAR_MAX + 1], filled;
+
+	for (const struct secret_name *at = names; !filled && at < names + ARRAY_SIZE(names);
+	     at++) {
+		if (at->pattern[0] == '*')
+			ends[(unsigned char)at->pattern[at->length - 1]] = true;
+		else
+			starts[(unsigned char)at->pattern[0]] = true;
+	}
+	filled = true;
+	return length && (starts[(unsigned char)name[0]] || ends[(unsigned char)name[length - 1]]);
+}
+
 /* This runs for every name of every listing. */
 static const struct secret_name *find_name(const char *name)
 {
 	size_t length = strlen(name);
 
+	if (!could_match(name, length))
+		return NULL;
 	for (const struct secret_name *at = names; at < names + ARRAY_SIZE(names); at++) {
 		size_t fixed = at->length - 1;
 
