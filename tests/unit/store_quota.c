@@ -58,12 +58,20 @@ TEST(room_comes_back_at_once)
 	ck_assert_int_eq(store_close(store), 0);
 }
 
+/* Small numbers are likelier than large ones. */
+static long random_below(long limit)
+{
+	long number = random() % limit;
+
+	return number >> random() % 8;
+}
+
 static long change_at_random(struct store *store)
 {
-	const char name[] = { (char)('a' + random() % 12), '\0' };
+	const char name[] = { (char)('a' + random() % 24), '\0' };
 	struct store_node *node = node_named(store, name);
-	off_t offset = random() % (512 * KIB) >> random() % 8;
-	size_t length = 1 + (random() % sizeof(bytes) >> random() % 8);
+	off_t offset = random_below(512 * KIB);
+	size_t length = 1 + random_below(sizeof(bytes));
 
 	if (!node)
 		return add_node(store, NULL, name, S_IFREG | 0644) ? 0 : -ENOSPC;
