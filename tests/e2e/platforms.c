@@ -236,7 +236,7 @@ TEST(a_traced_thread_does_not_keep_the_others_from_stopping)
 
 TEST(a_guest_that_rings_every_doorbell_harms_no_sentry)
 {
-	const size_t bits = offsetof(struct doorbell, groups);
+	const size_t bits = offsetof(struct box_words, doorbell.groups);
 
 	compile(test_format("for (int i = 0; i < 20; i++) {"
 			    "  memset((void *)%#lx, 0xff, %zu);"
@@ -244,7 +244,7 @@ TEST(a_guest_that_rings_every_doorbell_harms_no_sentry)
 			    "}"
 			    "return 42;",
 			    STUB_SLOTS + sizeof(struct slot) + bits,
-			    sizeof(struct doorbell) - bits));
+			    sizeof(struct doorbell) - offsetof(struct doorbell, groups)));
 	shell_fails(42, ON_PTRACE "--lane off ./guest");
 }
 
