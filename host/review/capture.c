@@ -218,15 +218,14 @@ static int capture_change(struct captor *captor, const struct change *change,
 
 	struct store_entry *entry =
 		folder ? store_find(captor->into->store, folder, strrchr(path, '/') + 1) : NULL;
+	struct store_node *inner = entry && is_folder(entry) ? entry->node : NULL;
 
 	if (entry)
 		seen = entry->covers.taken;
 	if (change->differs)
 		bases_expect(captor->into->bases, captor->changes, change, seen);
 	change_for_each(child, change)
-		error = error
-				?: capture_change(captor, child,
-						  is_folder(entry) ? entry->node : NULL, seen);
+		error = error ?: capture_change(captor, child, inner, seen);
 	return error;
 }
 

@@ -174,6 +174,7 @@ int content_summarize(struct changes *changes, const struct change *change, enum
 	scoped_content struct content content = content_open_unmasked(changes, change, side);
 	off_t size = side == HOST_SIDE ? change->host.size : change->size;
 	XXH128_hash_t sums[2] = { { .low64 = size } };
+	static char zeros[CHUNK];
 	char buffer[CHUNK];
 
 	for (off_t at = 0; at < size && (at = next_data(&content, at, size)) < size;) {
@@ -185,7 +186,7 @@ int content_summarize(struct changes *changes, const struct change *change, enum
 		if (error)
 			return error;
 		/* Zeros count the same in a hole and outside one. */
-		if (buffer[0] || memcmp(buffer, buffer + 1, length - 1) != 0) {
+		if (memcmp(buffer, zeros, length) != 0) {
 			sums[1] = XXH3_128bits_withSeed(buffer, length, at);
 			sums[0] = XXH3_128bits(sums, sizeof(sums));
 		}
