@@ -117,6 +117,12 @@ bool context_held(const struct context *context)
 	return context->held;
 }
 
+bool context_in_guest(const struct context *context)
+{
+	return READ_ONCE(context->slot->finished) == context->count &&
+	       READ_ONCE(context->slot->request.count) == context->count;
+}
+
 void context_interrupt(struct context *context)
 {
 	if (context->interrupt)

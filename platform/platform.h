@@ -113,6 +113,8 @@ void context_set_owner(struct context *context, void *owner);
 void context_release(struct context *context);
 
 bool context_held(const struct context *context);
+/* By its stub's word: whether it has dealt with the last reply, and has no new request. */
+bool context_in_guest(const struct context *context);
 /* Whether its host process is dead or dying. */
 bool context_lost(const struct context *context);
 /* Makes a running context give an event soon, and a held one as soon as it is resumed. */

@@ -117,6 +117,9 @@ char task_host_state_letter(const struct task *t)
 
 	if (t->state != TASK_RUNNING)
 		return task_state_letter(t);
+	/* A stub that waits for the sentry sleeps too, but its task has not begun to. */
+	if (!context_in_guest(t->context))
+		return 'R';
 	task_read_host_file(t, HOST_PROC_STAT, &stat);
-	return *stat_field(&stat, STAT_STATE) == 'S' ? 'S' : 'R';
+	return *stat_field(&stat, STAT_STATE) == 'S' && context_in_guest(t->context) ? 'S' : 'R';
 }

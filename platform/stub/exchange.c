@@ -110,6 +110,7 @@ void follow_replies(struct thread *thread)
 			if (thread->regs.rax == (uint64_t)-EINTR)
 				thread->eintr_at = thread->regs.rip;
 			keep_answers(thread, flags);
+			WRITE_ONCE(slot->finished, thread->count);
 			return;
 		}
 		slot->request.words[0] = result;

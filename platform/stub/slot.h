@@ -118,6 +118,7 @@ struct slot {
 	uint32_t answers_used; /* of the last that were `many` */
 	struct window windows[SLOT_WINDOWS] __attribute__((aligned(64)));
 	struct guest_regs regs __attribute__((aligned(64)));
+	uint32_t finished; /* the count of the last reply that has led back to the guest */
 	struct order orders[SLOT_ORDERS] __attribute__((aligned(64)));
 	char data[] __attribute__((aligned(64)));
 };

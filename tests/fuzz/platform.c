@@ -132,6 +132,11 @@ bool context_held(const struct context *context)
 	return context->held;
 }
 
+bool context_in_guest(const struct context *context)
+{
+	return !context->held;
+}
+
 bool context_lost(const struct context *context)
 {
 	return context->space->killed;

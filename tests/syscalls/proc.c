@@ -9,10 +9,12 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 
 #include "tests/syscalls/privilege.h"
+#include "tests/syscalls/waiting.h"
 
 static char *link_text(const char *path)
 {
@@ -343,4 +345,16 @@ TEST(mounts_include_proc)
 		continue;
 	ck_assert(mount && !strcmp(mount->mnt_type, "proc"));
 	ck_assert_contains(test_read_file("/proc/self/mountinfo"), " / /proc rw");
+}
+
+TEST(a_process_that_never_waits_is_never_asleep)
+{
+	for (int round = 0; round < 20; round++) {
+		pid_t child = in_child(for (;;) syscall(SYS_getppid));
+
+		for (int look = 0; look < 20; look++)
+			ck_assert(!is_asleep(child));
+		ck_assert_ok(kill(child, SIGKILL));
+		ck_assert_int_eq(waitpid(child, NULL, 0), child);
+	}
 }
