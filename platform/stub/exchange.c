@@ -36,10 +36,15 @@ void ring_doorbell(struct thread *thread, uint64_t cookie)
 static void post(struct thread *thread, enum request_kind kind)
 {
 	struct slot *slot = thread->slot;
+	uint16_t cpu = current_cpu();
 
 	slot->regs = thread->regs;
+	/* All at once, as the worker takes this cache line back whenever it looks. */
+	for (size_t i = 0; i < ARRAY_SIZE(slot->request.words); i++)
+		WRITE_ONCE(slot->request.words[i], thread->request.words[i]);
+	slot->request.window_count = thread->request.window_count;
 	slot->request.kind = kind;
-	slot->request.cpu = current_cpu();
+	slot->request.cpu = cpu;
 	store_then_look(slot->request.count, ++thread->count);
 	thread->posted = __builtin_ia32_rdtsc();
 
@@ -113,7 +118,7 @@ void follow_replies(struct thread *thread)
 			WRITE_ONCE(slot->finished, thread->count);
 			return;
 		}
-		slot->request.words[0] = result;
+		thread->request.words[0] = result;
 		post(thread, flags & REPLY_REPORT ? REQUEST_REPORT : REQUEST_ORDER_FAILED);
 	}
 }
@@ -121,7 +126,7 @@ void follow_replies(struct thread *thread)
 void ask_sentry(struct thread *thread, enum request_kind kind)
 {
 	drop_answers(thread);
-	thread->slot->request.window_count = 0;
+	thread->request.window_count = 0;
 	if (kind == REQUEST_CALL)
 		open_windows(thread);
 	post(thread, kind);

@@ -144,10 +144,11 @@ static bool is_writable(uint64_t address, size_t length)
 static const char *add_window(struct packing *packing, uint64_t address, size_t length, int way)
 {
 	struct slot *slot = packing->thread->slot;
+	struct request *request = &packing->thread->request;
 	char *bytes = slot->data + packing->used;
 	size_t room = SLOT_WINDOW_BYTES - packing->used;
 
-	if (!address || !room || slot->request.window_count == SLOT_WINDOWS)
+	if (!address || !room || request->window_count == SLOT_WINDOWS)
 		return NULL;
 	if (!length) {
 		long copied =
@@ -166,7 +167,7 @@ static const char *add_window(struct packing *packing, uint64_t address, size_t 
 		if ((way & OUT) && (address + length < address || !is_writable(address, length)))
 			return NULL;
 	}
-	slot->windows[slot->request.window_count++] =
+	slot->windows[request->window_count++] =
 		(struct window){ address, length, packing->used, !!(way & IN), !!(way & OUT) };
 	packing->used += (length + 15) & ~15UL;
 	return bytes;
@@ -248,7 +249,7 @@ static struct shape command_shape(uint64_t number, uint32_t command)
 
 void open_windows(struct thread *thread)
 {
-	const uint64_t *words = thread->slot->request.words;
+	const uint64_t *words = thread->request.words;
 	struct packing packing = { thread, 0 };
 	uint64_t number = words[0];
 

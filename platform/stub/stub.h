@@ -26,7 +26,8 @@ struct thread {
 	uint64_t posted;	       /* when the last request was made */
 	const struct answers *answers; /* or NULL */
 	uint32_t next_answer, answers_used;
-	uint64_t eintr_at; /* where the guest went on with the sentry's last EINTR */
+	uint64_t eintr_at;	/* where the guest went on with the sentry's last EINTR */
+	struct request request; /* the next, while it is put together */
 } __attribute__((aligned(64)));
 
 _Static_assert(offsetof(struct thread, self) == THREAD_SELF, "entry.S reads it");

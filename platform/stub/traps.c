@@ -24,7 +24,7 @@ static bool within(uint64_t address, const char *start, const char *end)
 static void forward_call(struct thread *thread)
 {
 	const struct guest_regs *regs = &thread->regs;
-	uint64_t *words = thread->slot->request.words;
+	uint64_t *words = thread->request.words;
 
 	if (answer_here(thread))
 		return;
@@ -188,7 +188,7 @@ static long interrupted_wait(struct thread *thread)
 
 static void report_interrupt(struct thread *thread, long wait_number)
 {
-	thread->slot->request.words[0] = wait_number;
+	thread->request.words[0] = wait_number;
 	ask_sentry(thread, REQUEST_INTERRUPT);
 }
 
@@ -200,7 +200,7 @@ void on_interrupt(void)
 
 static void report_fault(struct thread *thread, const siginfo_t *info, const greg_t *saved)
 {
-	uint64_t *words = thread->slot->request.words;
+	uint64_t *words = thread->request.words;
 
 	words[0] = info->si_signo;
 	words[1] = info->si_code;
