@@ -4,7 +4,8 @@
 #define CACHE_LINE 64
 
 static struct list holders; /* contexts whose stubs may still use theirs */
-static uint32_t epoch;
+static uint32_t epoch, folder_epoch;
+static bool any_folder_known;
 
 struct answers *context_answers(struct context *context, size_t *room)
 {
@@ -39,4 +40,21 @@ void answers_revoke(void)
 	list_for_each(context, &holders, struct context, answers_link)
 		list_remove(&context->answers_link);
 	__atomic_store_n(&box_words->epoch, ++epoch, __ATOMIC_SEQ_CST);
+}
+
+void context_tell_plain_folder(struct context *context)
+{
+	if (!platform.lane)
+		return;
+	context->reply_flags |= REPLY_PLAIN_FOLDER;
+	context->slot->reply.folder_epoch = folder_epoch;
+	any_folder_known = true;
+}
+
+void folders_revoke(void)
+{
+	if (!any_folder_known)
+		return;
+	any_folder_known = false;
+	__atomic_store_n(&box_words->folder_epoch, ++folder_epoch, __ATOMIC_SEQ_CST);
 }

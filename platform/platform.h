@@ -150,6 +150,9 @@ struct answers *context_answers(struct context *context, size_t *room);
 unsigned context_answers_used(const struct context *context);
 /* Ends those of every context. */
 void answers_revoke(void);
+/* The same pair for struct known_folders. The call in hand is a readlink. */
+void context_tell_plain_folder(struct context *context);
+void folders_revoke(void);
 
 /* Orders. */
 

@@ -6,6 +6,7 @@
 #include "sentry/audit.h"
 #include "sentry/futex.h"
 #include "sentry/ptrace/ptrace.h"
+#include "sentry/revoke.h"
 
 static const struct syscall_table *table;
 static bool tracing;
@@ -154,27 +155,6 @@ static void take_result(struct task *t, long result)
 	task_finish_call(t, result);
 }
 
-/* Threads that go through files side by side make little else. */
-static bool keeps_answers_true(int64_t number)
-{
-	switch (number) {
-	case SYS_stat:
-	case SYS_lstat:
-	case SYS_fstat:
-	case SYS_newfstatat:
-	case SYS_statx:
-	case SYS_clone:
-	case SYS_clone3:
-	case SYS_rseq:
-	case SYS_set_robust_list:
-	case SYS_rt_sigprocmask:
-	case SYS_exit:
-		return true;
-	default:
-		return false;
-	}
-}
-
 bool task_unwatched(const struct task *t)
 {
 	return !tracing && !t->tracee && !t->filter;
@@ -186,8 +166,7 @@ void task_run_call(struct task *t)
 
 	t->state = TASK_READY;
 	call_drop_waits(t);
-	if (!keeps_answers_true(t->call.number))
-		answers_revoke();
+	revoke_answers_before(t->call.number);
 	t->call.in_handler = true;
 
 	long result = handler ? handler(t, &t->call.args) : -ENOSYS;

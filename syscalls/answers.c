@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "fs/ahead.h"
+#include "fs/notify.h"
 #include "sentry/run.h"
 
 #define FIRST_BATCH 32
@@ -149,4 +151,17 @@ void answer_after_read(struct task *t, int fd, struct file *file)
 
 	if (is_plain(file) && file->position == file->inode->attr.size && begin(&draft, t, fd, 0))
 		ahead_prepare_next(t, &file->path);
+}
+
+/* A vfork child shares its stub with a parent that may have another root. A guest that is told of
+ * the host's edits expects to see them at once. */
+void answer_after_readlink(struct task *t, const char *name, const struct path *path)
+{
+	const struct inode *inode = path_inode(path);
+	scoped_text struct text plain = { 0 };
+
+	if (*name == '/' && S_ISDIR(inode->attr.mode) && inode->fs->lookup_lifetime &&
+	    task_unwatched(t) && !t->vfork_parent && !notify_listeners &&
+	    !path_describe_folder(t, path, &plain) && !strcmp(text_string(&plain), name))
+		context_tell_plain_folder(t->context);
 }

@@ -1,11 +1,11 @@
 /* syscalls/answers.h - answers given ahead: with one call's result, those of the calls that are likely
  * to follow, for the stub to give by itself. platform/stub/slot.h says how long they hold.
- * Only successes of calls that change nothing are given, so none is missed by the record. */
+ * Only calls that change nothing and find their file are given, so none is missed by the record. */
 #pragma once
 
 #include "fs/file.h"
 
-/* Each follows a call that has succeeded, and is the last thing that its handler does. */
+/* Each follows a call that has found its file, and is the last thing that its handler does. */
 
 /* `name` from `dirfd` has led to `path`. `size` tells a struct stat from a struct statx. */
 void answer_after_stat(struct task *t, int dirfd, const char *name, const struct path *path,
@@ -13,6 +13,8 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 void answer_after_open(struct task *t, int fd, struct file *file);
 /* For a read that gave less than was asked for. */
 void answer_after_read(struct task *t, int fd, struct file *file);
+/* For one whose `name` has led to `path`, which is no link. */
+void answer_after_readlink(struct task *t, const char *name, const struct path *path);
 
 /* syscalls/stat.c. Writes `size` bytes: what stat or statx gives for a file beside `path`. */
 void stat_encode(const struct path *path, const struct attr *attr, void *out, size_t size);

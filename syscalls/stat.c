@@ -226,8 +226,10 @@ static long readlink_at(struct task *t, int dirfd, guest_addr address, guest_add
 
 	struct inode *inode = path_inode(&path);
 
-	if (!S_ISLNK(inode->attr.mode) || !inode->ops->read_link)
+	if (!S_ISLNK(inode->attr.mode) || !inode->ops->read_link) {
+		answer_after_readlink(t, name, &path);
 		return *name ? -EINVAL : -ENOENT;
+	}
 	err = inode->ops->read_link(t, inode, &target);
 	if (err)
 		return err;

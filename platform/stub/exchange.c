@@ -115,6 +115,8 @@ void follow_replies(struct thread *thread)
 			if (thread->regs.rax == (uint64_t)-EINTR)
 				thread->eintr_at = thread->regs.rip;
 			keep_answers(thread, flags);
+			if (flags & REPLY_PLAIN_FOLDER)
+				keep_folder(thread);
 			WRITE_ONCE(slot->finished, thread->count);
 			return;
 		}

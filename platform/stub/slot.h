@@ -45,6 +45,7 @@ enum reply_flag {
 	REPLY_REGS = 2,
 	REPLY_REPORT = 4,
 	REPLY_ANSWERS = 8,
+	REPLY_PLAIN_FOLDER = 16,
 };
 
 /* One cache line, written by the sentry. */
@@ -58,6 +59,7 @@ struct reply {
 	uint16_t order_count;
 	int64_t result;
 	uint32_t answers_at; /* in the slot's data */
+	uint32_t folder_epoch;
 };
 
 /* A piece of guest memory that a call is expected to use. The stub has copied it to `offset` in
@@ -143,7 +145,8 @@ struct doorbell {
 /* What all slots of a box have in common. The template makes no calls, so the data of its slot,
  * the first, is free for this. */
 struct box_words {
-	uint32_t epoch; /* see struct answers */
+	uint32_t epoch;	       /* see struct answers */
+	uint32_t folder_epoch; /* see struct known_folders */
 	struct doorbell doorbell __attribute__((aligned(64)));
 };
 
@@ -171,6 +174,19 @@ struct answer {
 #define ANSWER_PATH_BYTES 512
 #define ANSWER_BYTES_MAX  1024 /* the string, or one answer */
 #define ANSWER_LIFE_TICKS 25000000
+
+#define KNOWN_FOLDERS	   8
+#define KNOWN_FOLDER_BYTES 128
+
+/* REPLY_PLAIN_FOLDER says that the path of a readlink is absolute, and leads to a folder through
+ * folders alone. The stub keeps a few such, and fails a readlink of any part of one by itself, until
+ * the box's `folder_epoch` is another or for ANSWER_LIFE_TICKS. */
+struct known_folders {
+	uint32_t epoch;
+	uint32_t count; /* ever, so that the oldest makes room */
+	uint64_t since;
+	char paths[KNOWN_FOLDERS][KNOWN_FOLDER_BYTES];
+};
 
 /* What the first stub sends, along with any listener, before any guest has run. */
 struct stub_facts {

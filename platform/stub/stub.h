@@ -28,6 +28,7 @@ struct thread {
 	uint32_t next_answer, answers_used;
 	uint64_t eintr_at;	/* where the guest went on with the sentry's last EINTR */
 	struct request request; /* the next, while it is put together */
+	struct known_folders folders;
 } __attribute__((aligned(64)));
 
 _Static_assert(offsetof(struct thread, self) == THREAD_SELF, "entry.S reads it");
@@ -149,6 +150,10 @@ void on_interrupt(void);
 bool answer_here(struct thread *thread);
 void keep_answers(struct thread *thread, unsigned reply_flags);
 void drop_answers(struct thread *thread);
+
+/* folders.c */
+bool answer_readlink_here(struct thread *thread);
+void keep_folder(struct thread *thread);
 
 /* shapes.c */
 void open_windows(struct thread *thread);

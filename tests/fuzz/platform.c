@@ -243,6 +243,15 @@ void answers_revoke(void)
 {
 }
 
+void context_tell_plain_folder(struct context *context)
+{
+	held(context);
+}
+
+void folders_revoke(void)
+{
+}
+
 /* Orders */
 
 int order_map(struct context *context, const struct map_order *map)
