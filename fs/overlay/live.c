@@ -26,6 +26,8 @@ struct note {
 	struct list link;
 	struct map_link by_path; /* unless it is in `sent` */
 	nanos since;
+	uint64_t sent_id; /* these two as the batch had them */
+	mode_t sent_mode;
 	char path[]; /* from the workspace */
 };
 
@@ -324,7 +326,11 @@ static void batch_add(struct batch *batch, struct store_entry *entry)
 	text_add(&batch->bytes, S_ISLNK(item.mode) ? node->target : content, size);
 	batch->count++;
 	entry->mark = ENTRY_SENT;
-	note_new(&live.sent, path);
+
+	struct note *note = note_new(&live.sent, path);
+
+	note->sent_id = item.id;
+	note->sent_mode = item.mode;
 }
 
 static bool half_written(const struct note *note, const struct store_entry *entry)
@@ -412,33 +418,43 @@ static bool view_has(const struct store_entry *entry)
 	return !lower_walk(&live.overlay->lower, path, &lower);
 }
 
-static void take_result(const char *path, const struct batch_result *result)
+/* Also for a folder that has changed since: a later chmod is told by the mode that the host has. */
+static void take_folder(struct store_node *node, const struct note *note,
+			const struct store_stamp *host)
 {
-	struct store *store = live.overlay->store;
-	struct store_entry *entry = entry_at(live.workspace, path);
-
-	if (!entry || entry->mark != ENTRY_SENT)
-		return;
-	entry->mark = ENTRY_CHANGED;
-	if (result->verdict == BATCH_AGAIN)
-		note_path(&live.riders, path);
-	if (result->verdict != BATCH_APPLIED || store_prepare(store, STORE_SHRINK))
-		return;
-
-	struct store_node *node = entry->node;
-	bool outdated = result->host.ino == STAMP_OUTDATED.ino;
-
-	store_set(store, entry->folder, entry->name, node, &result->host);
-	if (!node || outdated || view_has(entry))
-		entry->mark = ENTRY_AGREED;
-	if (!node || !S_ISDIR(node->attr.mode) || outdated)
+	if (!node || node->id != note->sent_id || !S_ISDIR(node->attr.mode) ||
+	    host->ino == STAMP_OUTDATED.ino)
 		return;
 	/* The host's mode won if the box had not changed its own. */
-	if (node->attr.mode == node->origin->stamp.mode)
-		node->attr.mode = result->host.mode;
-	store_set_origin(store, node, node->origin->path, &result->host);
+	if (note->sent_mode == node->origin->stamp.mode && note->sent_mode == node->attr.mode)
+		node->attr.mode = host->mode;
+	store_set_origin(live.overlay->store, node, node->origin->path, host);
 	if (node->user)
 		host_events_follow(node->user);
+}
+
+static void take_result(const struct note *note, const struct batch_result *result)
+{
+	struct store *store = live.overlay->store;
+	struct store_entry *entry = entry_at(live.workspace, note->path);
+
+	if (!entry)
+		return;
+
+	bool unchanged = entry->mark == ENTRY_SENT;
+
+	if (unchanged)
+		entry->mark = ENTRY_CHANGED;
+	if (unchanged && result->verdict == BATCH_AGAIN)
+		note_path(&live.riders, note->path);
+	if (result->verdict != BATCH_APPLIED || store_prepare(store, STORE_SHRINK))
+		return;
+	if (unchanged) {
+		store_set(store, entry->folder, entry->name, entry->node, &result->host);
+		if (!entry->node || result->host.ino == STAMP_OUTDATED.ino || view_has(entry))
+			entry->mark = ENTRY_AGREED;
+	}
+	take_folder(entry->node, note, &result->host);
 }
 
 static void take_answer(bool wait)
@@ -457,7 +473,7 @@ static void take_answer(bool wait)
 		if (err || pread(fd, &result, sizeof(result), offset) != sizeof(result))
 			result.verdict = BATCH_STAYED;
 		offset += sizeof(result);
-		take_result(note->path, &result);
+		take_result(note, &result);
 		list_remove(&note->link);
 		free(note);
 	}

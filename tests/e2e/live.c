@@ -223,6 +223,20 @@ TEST(a_failing_command_is_applied_too_with_earlier_changes)
 	ck_assert_output("1\n2\n", "cat earlier a");
 }
 
+TEST(a_mode_that_is_set_back_during_a_round_is_applied)
+{
+	const char *flicker = "import os, random, time\n"
+			      "end = time.time() + 1\n"
+			      "while time.time() < end:\n"
+			      "    os.chmod(random.choice('abcdefgh'), random.choice([0o700, 0o755]))\n"
+			      "for name in 'abcdefgh':\n"
+			      "    os.chmod(name, 0o755)\n";
+
+	shell_ok("mkdir -m 755 a b c d e f g h; turret run --live -- python3 -c %s",
+		 shell_quote(flicker));
+	ck_assert_output("755\n", "stat -c %%a ? | uniq");
+}
+
 /* Changes a few names over and over, so that rounds keep meeting changes to what they carry. */
 static const char churn[] =
 	"import mmap, os, random, shutil, sys, time\n"
