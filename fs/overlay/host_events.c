@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "fs/inotify.h"
 #include "fs/overlay/live.h"
+#include "store/batch.h"
 
 #define CONTENT_EVENTS (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
 
@@ -159,6 +160,18 @@ static void tell_folder(struct overlay_inode *folder, const struct inotify_event
 	inotify_raise(&folder->vfs, raised);
 }
 
+/* A round puts each file in place by a rename. If the user edits it before the round's answer is
+ * in, the box's copy no longer silences that. */
+static bool is_own_rename(const struct inotify_event *event)
+{
+	static uint32_t cookie;
+
+	if (event->mask & IN_MOVED_FROM &&
+	    !strncmp(event->name, TEMPORARY_NAME, strlen(TEMPORARY_NAME)))
+		cookie = event->cookie;
+	return event->cookie && event->cookie == cookie;
+}
+
 static void take_event(const struct inotify_event *event)
 {
 	/* Telling one folder may end the watches on another. */
@@ -194,7 +207,8 @@ void host_events_take(void)
 		for (ssize_t at = 0; at < length;) {
 			const struct inotify_event *event = (const void *)(buffer + at);
 
-			take_event(event);
+			if (!is_own_rename(event))
+				take_event(event);
 			at += (ssize_t)sizeof(*event) + event->len;
 		}
 	}
