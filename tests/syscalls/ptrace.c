@@ -376,6 +376,8 @@ static void interrupt_sleeper(pid_t child)
 {
 	await_state(child, 'S');
 	ck_assert_ok(trace(PTRACE_SEIZE, child, 0, PTRACE_O_TRACESYSGOOD));
+	/* In a box, attaching makes a futex wait start again. */
+	await_state(child, 'S');
 	ck_assert_ok(trace(PTRACE_INTERRUPT, child, 0, 0));
 	ck_assert_int_eq(next_stop(child), EVENT(STOP));
 }
