@@ -225,12 +225,13 @@ TEST(a_failing_command_is_applied_too_with_earlier_changes)
 
 TEST(a_mode_that_is_set_back_during_a_round_is_applied)
 {
-	const char *flicker = "import os, random, time\n"
-			      "end = time.time() + 1\n"
-			      "while time.time() < end:\n"
-			      "    os.chmod(random.choice('abcdefgh'), random.choice([0o700, 0o755]))\n"
-			      "for name in 'abcdefgh':\n"
-			      "    os.chmod(name, 0o755)\n";
+	const char *flicker =
+		"import os, random, time\n"
+		"end = time.time() + 1\n"
+		"while time.time() < end:\n"
+		"    os.chmod(random.choice('abcdefgh'), random.choice([0o700, 0o755]))\n"
+		"for name in 'abcdefgh':\n"
+		"    os.chmod(name, 0o755)\n";
 
 	shell_ok("mkdir -m 755 a b c d e f g h; turret run --live -- python3 -c %s",
 		 shell_quote(flicker));
