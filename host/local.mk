@@ -145,3 +145,5 @@ BUILT_SOURCES += host/doctor/described.h
 CLEANFILES += host/doctor/described.h
 host/doctor/described.h: make-filters$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./make-filters --described > $@.new && mv $@.new $@
+libhost_a_SOURCES += host/session/client.c host/session/client.h
+libhost_a_SOURCES += host/session/protocol.c host/session/protocol.h
