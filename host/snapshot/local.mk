@@ -1,0 +1,1 @@
+libhost_a_SOURCES += host/snapshot/snapshot.h
