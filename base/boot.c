@@ -106,3 +106,8 @@ struct boot *boot_decode(int fd)
 	}
 	return boot;
 }
+
+void boot_free(struct boot *decoded)
+{
+	free((char *)decoded - sizeof(size_t));
+}

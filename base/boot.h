@@ -86,7 +86,8 @@ struct boot {
 	mode_t umask;
 	uint64_t ignored_signals; /* bit N - 1 for signal N, as under nohup */
 	char *cwd;
-	char **argv, **envp; /* each ends with NULL; argv[0] is looked up on envp's PATH */
+	/* Each ends with NULL. argv[0] is looked up on envp's PATH; without it, the box only waits. */
+	char **argv, **envp;
 
 	/* TCP ports of the box's loopback that lead over the link, unless a guest listens there. */
 	uint16_t host_ports[HOST_PORTS_MAX];
@@ -101,5 +102,6 @@ struct boot {
 
 /* A new memfd, or a negative errno. */
 int boot_encode(const struct boot *boot);
-/* Dies on failure. What it returns lives as long as the process. */
+/* Dies on failure. */
 struct boot *boot_decode(int fd);
+void boot_free(struct boot *decoded);

@@ -50,6 +50,7 @@ enum link_type {
 
 	/* From the host side to the gateway only. */
 	LINK_SECRETS, /* a file of network_encode() with new values */
+	LINK_RULES,   /* the same, with new rules */
 
 	/* From the gateway to the host side only. */
 	LINK_FINISHED,	  /* the connection is gone, after `sent` and `received` bytes */

@@ -37,6 +37,41 @@ enum message_type {
 	/* On boot.live_fd; see store/batch.h. */
 	MESSAGE_BATCH,
 	MESSAGE_BATCH_DONE,
+
+	/* A command that joins has a channel of its own, which also carries its EXITED, EXEC_FAILED,
+	 * SIGNAL, RESIZE and TERMINAL_ messages. To close it is to kill the command. */
+	MESSAGE_JOIN,	 /* to the sentry; descriptor: that channel, with the next two waiting */
+	MESSAGE_STREAM,	 /* descriptor: the one that the command's record calls value[0] */
+	MESSAGE_COMMAND, /* descriptor: an encoded `struct boot`, with only a command's part */
+	MESSAGE_STARTED, /* from the sentry; value[0]: the pid */
+	MESSAGE_TERMINAL_TAKEN, /* answers TERMINAL_WANTED */
+
+	/* A box with no first command, or one that others outlast, runs until MESSAGE_END. */
+	MESSAGE_READY,	      /* from the sentry, in place of a first command */
+	MESSAGE_FIRST_EXITED, /* from the sentry; as EXITED, but the box runs on */
+	MESSAGE_END,	      /* value[0]: milliseconds from SIGTERM to the end */
+	MESSAGE_PROCESSES,    /* echoed with a memfd of `struct process_entry` */
+
+	/* A frozen sentry serves no call. It takes these on boot.reply_fd, and nothing else. */
+	MESSAGE_FREEZE,	 /* the first comes on the channel; value[0]: whether an apply follows */
+	MESSAGE_APPLIED, /* descriptor: a memfd of a `struct store_stamp` and a path for each file */
+	MESSAGE_FROZEN,	 /* answers those two; value[0]: an errno; descriptor: as PROCESSES */
+	MESSAGE_THAW,
+};
+
+/* MESSAGE_SIGNAL's value[1] for a command that joined: to all of its session. */
+#define SIGNAL_TO_SESSION 1
+/* The most descriptors that a command brings. */
+#define STREAMS_MAX 5
+
+/* EXEC_FAILED's value[1]: what the errno is about. */
+enum exec_step { EXEC_PROGRAM, EXEC_FOLDER, EXEC_RESOURCES };
+
+struct process_entry {
+	int32_t pid, parent;
+	int64_t age;	      /* in nanoseconds */
+	uint32_t state;	      /* the letter that /proc shows */
+	uint32_t args_length; /* of the strings that follow, each with its NUL */
 };
 
 /* After one more than this, a sentry sends no MESSAGE_SECRET_MET. */

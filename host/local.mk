@@ -147,3 +147,17 @@ host/doctor/described.h: make-filters$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./make-filters --described > $@.new && mv $@.new $@
 libhost_a_SOURCES += host/session/client.c host/session/client.h
 libhost_a_SOURCES += host/session/protocol.c host/session/protocol.h
+libhost_a_SOURCES += host/session/backlog.c host/session/changes.c host/session/clients.c
+libhost_a_SOURCES += host/session/commands.c host/session/freeze.c host/session/private.h
+libhost_a_SOURCES += host/session/processes.c host/session/request.c host/session/watch.c
+libhost_a_SOURCES += host/session/join.c host/session/join.h
+libhost_a_SOURCES += host/session/keeper.c host/session/keeper.h
+libhost_a_SOURCES += host/session/stand_in.c host/session/stand_in.h
+libhost_a_SOURCES += host/session/terms.c host/session/terms.h
+libhost_a_SOURCES += host/run/status.c host/run/status.h
+libhost_a_SOURCES += host/cli/json.c host/cli/json.h
+libreview_a_SOURCES += host/review/frozen.c host/review/frozen.h
+turret_SOURCES += host/cli/attach.c host/cli/prune.c host/cli/ps.c
+turret_SOURCES += host/cli/control.c host/cli/control.h
+turret_SOURCES += host/cli/request.c host/cli/request.h
+turret_SOURCES += host/cli/summary.c host/cli/summary.h

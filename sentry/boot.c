@@ -9,16 +9,23 @@
 #include "netstack/stack.h"
 #include "sentry/command.h"
 #include "sentry/jail.h"
+#include "sentry/joins.h"
 #include "sentry/limits.h"
 #include "sentry/run.h"
 #include "sentry/usage.h"
 
 #define DESCRIPTORS_EXPECTED 1024
+#define END_CHECK_INTERVAL   (2 * MILLISECOND)
 
 static const struct boot *boot;
 static struct host_watch channel;
 static struct net_stack *net;
 static bool leads_group;
+
+static struct stdio first_stdio;
+static pid_t first_pid; /* while the first command runs */
+static struct message first_verdict = { MESSAGE_EXITED, { SIGKILL } };
+static nanos end_time = NEVER; /* after MESSAGE_END */
 
 #ifdef TURRET_SANITIZED
 /* The leak check needs ptrace, which the jail denies. */
@@ -63,39 +70,125 @@ int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
 }
 
 /* The kernel lock is never let go again, so nothing else runs. */
-static no_return void shut_down(struct message last)
+static no_return void shut_down(void)
 {
 	platform_stop();
-	stdio_finish();
+	stdio_finish(&first_stdio, -1);
 
 	int error = mounts_finish();
 
 	if (error)
 		die("cannot save the box's last changes: %s", strerror(-error));
-	host_send(last, -1);
+	joins_finish();
+	host_send(first_verdict, -1);
 	/* The host side may be gone, and a guest may have hidden a child from platform_stop(). */
 	if (leads_group)
 		kill(0, SIGKILL);
 	_exit(0);
 }
 
-void command_exited(int status)
+static void on_first_closed(struct work *work)
 {
-	shut_down((struct message){ MESSAGE_EXITED, { status } });
+	host_send((struct message){ MESSAGE_FIRST_EXITED, { first_verdict.value[0] } }, -1);
+}
+
+void command_exited(pid_t pid, int status)
+{
+	static struct work first_closed = { .run = on_first_closed };
+
+	if (pid != first_pid) {
+		join_exited(pid, status);
+		return;
+	}
+	first_pid = 0;
+	first_verdict.value[0] = status;
+	if (end_time != NEVER)
+		return;
+	if (!joins_running())
+		shut_down();
+	stdio_close(&first_stdio, &first_closed);
+}
+
+static void end_when_empty(struct timer *timer)
+{
+	if (root_pids()->processes.count == 1 || monotonic_now() >= end_time)
+		shut_down();
+	timer_start(timer, monotonic_now() + END_CHECK_INTERVAL);
+}
+
+static void begin_end(nanos grace)
+{
+	static struct timer timer = { .fire = end_when_empty };
+
+	end_time = min(end_time, monotonic_now() + grace);
+	if (!grace)
+		shut_down();
+	map_for_each(p, &root_pids()->processes, struct process, link) {
+		if (p->pid == INIT_PID)
+			continue;
+		signal_pid(p->pid, SIGTERM);
+		signal_pid(p->pid, SIGCONT);
+	}
+	end_when_empty(&timer);
+}
+
+/* Keeps the kernel lock until it is told to thaw, so no call is served meanwhile. */
+static void stand_still(struct message order)
+{
+	scoped_fd int processes = processes_describe();
+
+	for (int fd = -1; order.type != MESSAGE_THAW;) {
+		int error = order.type == MESSAGE_APPLIED ? mounts_take_applied(fd)
+			    : order.value[0]		  ? mounts_prepare_apply()
+							  : 0;
+		const struct message answer = { MESSAGE_FROZEN, { -(error ?: mounts_flush()) } };
+
+		close_scoped(&fd);
+		if (message_send(boot->reply_fd, answer, max(processes, -1)) ||
+		    message_receive(boot->reply_fd, &order, &fd, true))
+			shut_down();
+	}
+}
+
+static void send_processes(void)
+{
+	scoped_fd int processes = processes_describe();
+
+	host_send((struct message){ .type = MESSAGE_PROCESSES }, max(processes, -1));
 }
 
 static void take_message(const struct message *message, int *fd)
 {
-	int signal = message->value[0];
+	const int value = message->value[0];
 
-	if (message->type == MESSAGE_RESIZE)
-		stdio_resize(message);
-	else if (message->type == MESSAGE_TELL_BIRTH)
+	switch (message->type) {
+	case MESSAGE_RESIZE:
+		stdio_resize(&first_stdio, message);
+		break;
+	case MESSAGE_TELL_BIRTH:
 		limits_await_birth(message);
-	else if (message->type == MESSAGE_LINK)
+		break;
+	case MESSAGE_LINK:
 		uplink_attach(&net->uplink, take_fd(fd));
-	else if (message->type == MESSAGE_SIGNAL && signal_valid(signal) && !stdio_signal(signal))
-		signal_pid(COMMAND_PID, signal);
+		break;
+	case MESSAGE_SIGNAL:
+		if (first_pid && signal_valid(value) && !stdio_signal(&first_stdio, value))
+			signal_pid(first_pid, value);
+		break;
+	case MESSAGE_JOIN:
+		if (*fd >= 0)
+			join_accept(take_fd(fd));
+		break;
+	case MESSAGE_END:
+		begin_end(value * MILLISECOND);
+		break;
+	case MESSAGE_FREEZE:
+		stand_still(*message);
+		break;
+	case MESSAGE_PROCESSES:
+		send_processes();
+		break;
+	}
 }
 
 static void on_channel(struct host_watch *watch, uint32_t events)
@@ -108,7 +201,7 @@ static void on_channel(struct host_watch *watch, uint32_t events)
 		if (error == -EAGAIN)
 			return;
 		if (error)
-			command_exited(SIGKILL);
+			shut_down();
 		take_message(&message, &fd);
 	}
 }
@@ -183,6 +276,19 @@ static struct fs_context *start_platform(void)
 	return fs;
 }
 
+static void start_first_command(void)
+{
+	first_stdio.bridge.channel_fd = boot->channel_fd;
+	first_pid = COMMAND_PID;
+
+	struct message outcome = command_start(boot, &first_stdio);
+
+	if (outcome.type == MESSAGE_EXEC_FAILED) {
+		first_verdict = outcome;
+		shut_down();
+	}
+}
+
 void sentry_main(const struct syscall_table *table)
 {
 	boot = boot_decode(BOOT_FD);
@@ -201,11 +307,11 @@ void sentry_main(const struct syscall_table *table)
 	channel = (struct host_watch){ boot->channel_fd, on_channel };
 	if (host_watch_start(&channel, POLLIN))
 		die("cannot listen to the host side");
-
-	int error = command_start(boot, fs, net);
-
-	if (error)
-		shut_down((struct message){ MESSAGE_EXEC_FAILED, { -error } });
+	commands_init(boot, fs, net);
+	if (boot->argv[0])
+		start_first_command();
+	else
+		host_send((struct message){ .type = MESSAGE_READY }, -1);
 	kernel_unlock();
 	loop_run();
 }

@@ -19,15 +19,10 @@ bool mounts_honour_set_id(void);
 struct filesystem *procfs_new(void);
 struct filesystem *sysfs_new(void);
 
-/* Gives the first task, which leads its session, descriptors 0 to 2 and its terminal. */
-void stdio_attach(struct task *t, const struct boot *boot);
-/* Takes a MESSAGE_RESIZE. */
-void stdio_resize(const struct message *message);
-/* Takes a MESSAGE_SIGNAL. Returns false if the signal is not for a terminal to deal with. */
-bool stdio_signal(int signal);
-
-/* After the last guest has gone: sends out what the terminal still holds; closes the store. */
-void stdio_finish(void);
+/* Each returns 0 or a negative errno. The last closes the store, after the last guest has gone. */
+int mounts_prepare_apply(void);
+int mounts_take_applied(int fd);
+int mounts_flush(void);
 int mounts_finish(void);
 
 /* The way to the host side. Sending keeps the caller's `fd` open. */

@@ -1,4 +1,4 @@
-/* sentry/command.c - starts the command as a shell would: by PATH, and a plain script with sh. */
+/* sentry/command.c - starts a command as a shell would: by PATH, and a plain script with sh. */
 #include "sentry/command.h"
 
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/box_network.h"
-#include "sentry/boot.h"
+#include "fs/tty/tty.h"
 #include "sentry/exec.h"
 #include "sentry/run.h"
 
@@ -15,6 +15,9 @@
 
 static struct process init = { .refs = 1, .pid = INIT_PID, .last_name = "turret" };
 static struct system_names names = { BOX_HOST_NAME, "(none)" };
+static const struct boot *box;
+static struct fs_context *box_fs;
+static struct net_stack *box_net;
 
 void command_inherit_limits(void)
 {
@@ -26,8 +29,11 @@ void command_inherit_limits(void)
 		min(init.limits[RLIMIT_NOFILE].rlim_cur, (rlim_t)FD_LIMIT);
 }
 
-static void make_init(void)
+void commands_init(const struct boot *boot, struct fs_context *fs, struct net_stack *net)
 {
+	box = boot;
+	box_fs = fs;
+	box_net = net;
 	init.pids = root_pids();
 	init.pids->init = &init;
 	init.last_creds = creds_new(0, 0);
@@ -36,9 +42,9 @@ static void make_init(void)
 	group_found(&init, NULL);
 }
 
-static struct task *make_task(const struct boot *boot, struct fs_context *fs, struct net_stack *net)
+static struct task *make_task(const struct boot *boot, pid_t pid)
 {
-	struct process *p = process_new(&init, pid_allocate(init.pids));
+	struct process *p = process_new(&init, pid);
 	struct task *t = task_new(p, p->pid);
 
 	group_found(p, NULL);
@@ -47,26 +53,25 @@ static struct task *make_task(const struct boot *boot, struct fs_context *fs, st
 		if (boot->ignored_signals & SIGBIT(signal) & ~SIGBITS_UNBLOCKABLE)
 			p->actions->of[signal].handler = HANDLER_IGNORE;
 	}
-	t->creds = creds_new(boot->uid, boot->gid);
-	creds_set_groups(t->creds, boot->groups, boot->group_count);
+	t->creds = creds_new(box->uid, box->gid);
+	creds_set_groups(t->creds, box->groups, box->group_count);
 	t->files = fd_table_new();
-	t->fs = fs;
-	t->net = net;
+	t->fs = fs_context_copy(box_fs);
+	t->fs->umask = boot->umask;
+	t->net = box_net;
 	t->names = &names;
 	t->settings.timer_slack = DEFAULT_TIMER_SLACK;
 	t->context = context_new(t);
-	p->space = context_space(t->context);
+	p->space = t->context ? context_space(t->context) : NULL;
 	return t;
 }
 
-static void enter_folder(struct task *t, const char *name)
+static int enter_folder(struct task *t, const char *name)
 {
 	scoped_path struct path folder = { 0 };
 	int error = vfs_lookup(t, AT_FDCWD, name, 0, &folder);
 
-	error = error ? error : vfs_chdir(t, &folder);
-	if (error)
-		die("cannot enter %s in the box: %s", name, strerror(-error));
+	return error ? error : vfs_chdir(t, &folder);
 }
 
 static bool looks_like_text(struct task *t, struct file *file)
@@ -145,21 +150,43 @@ static int find_program(struct task *t, struct program *program, const struct bo
 	}
 }
 
-int command_start(const struct boot *boot, struct fs_context *fs, struct net_stack *net)
+static struct message failure(enum exec_step step, int error)
+{
+	return (struct message){ MESSAGE_EXEC_FAILED, { -error, step } };
+}
+
+static struct message prepare(struct task *t, const struct boot *boot, struct stdio *stdio,
+			      struct program *program)
+{
+	int error = stdio_attach(stdio, t, boot);
+
+	if (error || !t->context)
+		return failure(EXEC_RESOURCES, error ?: -EAGAIN);
+	error = enter_folder(t, boot->cwd);
+	if (error)
+		return failure(EXEC_FOLDER, error);
+	error = find_program(t, program, boot);
+	return error ? failure(EXEC_PROGRAM, error)
+		     : (struct message){ MESSAGE_STARTED, { t->tid } };
+}
+
+struct message command_start(const struct boot *boot, struct stdio *stdio)
 {
 	scoped(program_free) struct program program = { 0 };
+	pid_t pid = pid_allocate(init.pids);
 
-	if (!init.pids)
-		make_init();
+	if (pid < 0)
+		return failure(EXEC_RESOURCES, pid);
 
-	struct task *t = make_task(boot, fs, net);
+	struct task *t = make_task(boot, pid);
+	struct message outcome = prepare(t, boot, stdio, &program);
 
-	enter_folder(t, boot->cwd);
-	stdio_attach(t, boot);
-
-	int error = find_program(t, &program, boot);
-
-	if (!error)
+	if (outcome.type == MESSAGE_STARTED) {
 		task_adopt_call(t, SYS_execve, exec_begin(t, &program));
-	return error;
+		return outcome;
+	}
+	if (t->process->tty)
+		tty_session_ended(take(t->process->tty));
+	task_discard(t);
+	return outcome;
 }

@@ -1,12 +1,17 @@
-/* sentry/command.h - the box's first process. */
+/* sentry/command.h - the processes that the host side starts. Each is a child of pid 1, and leads
+ * a session. */
 #pragma once
 
-#include "base/boot.h"
+#include "sentry/stdio.h"
 #include "sentry/task.h"
 
+/* Of the first command, in a box that starts with one. */
 #define COMMAND_PID (INIT_PID + 1)
 
-/* Notes the host's resource limits for the command. Before the jail closes. */
+/* Notes the host's resource limits for commands. Before the jail closes. */
 void command_inherit_limits(void);
-/* Makes pid 1 and the command's task, and executes the command. 0 or execve's negative errno. */
-int command_start(const struct boot *boot, struct fs_context *fs, struct net_stack *net);
+/* Makes pid 1. Takes over `fs`, and borrows the others for good. */
+void commands_init(const struct boot *boot, struct fs_context *fs, struct net_stack *net);
+/* Executes the command in `boot`, as the box's user. Returns a MESSAGE_STARTED or a
+ * MESSAGE_EXEC_FAILED. The streams are taken over unless `stdio->group` stays 0. */
+struct message command_start(const struct boot *boot, struct stdio *stdio);

@@ -136,8 +136,8 @@ static void drop_process_state(struct process *p)
 static void process_exit(struct process *p)
 {
 	audit_exit(p);
-	if (p->pid == COMMAND_PID)
-		command_exited(p->exit_status);
+	if (p->parent->pid == INIT_PID)
+		command_exited(p->pid, p->exit_status);
 	drop_process_state(p);
 	if (p->tty && p->group->session->sid == p->pid)
 		tty_session_ended(p->tty);

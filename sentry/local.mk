@@ -63,3 +63,4 @@ libsentry_a_SOURCES += sentry/remote.c sentry/remote.h sentry/proc/mem.c
 libsentry_a_SOURCES += sentry/seccomp.c sentry/seccomp.h sentry/bpf.c
 libsentry_a_SOURCES += sentry/usage.h sentry/figures.c
 libsentry_a_SOURCES += sentry/file_signals.c
+libsentry_a_SOURCES += sentry/joins.c sentry/joins.h

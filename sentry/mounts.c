@@ -38,6 +38,21 @@ bool mounts_honour_set_id(void)
 	return honour_set_id;
 }
 
+int mounts_prepare_apply(void)
+{
+	return overlay_prepare_apply(root);
+}
+
+int mounts_take_applied(int fd)
+{
+	return overlay_take_applied(root, fd);
+}
+
+int mounts_flush(void)
+{
+	return overlay_flush(root);
+}
+
 int mounts_finish(void)
 {
 	return overlay_close(root);

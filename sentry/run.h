@@ -86,8 +86,8 @@ void task_exit(struct task *t);
 void task_kill_siblings(struct task *t);
 /* Takes back a new task, and its process if it leads one, that nobody has been told of. */
 void task_discard(struct task *t);
-/* Called when the command's process has ended. */
-void command_exited(int status);
+/* Called when a child of pid 1 has ended, which may be a command. */
+void command_exited(pid_t pid, int status);
 
 /* sentry/wait.c */
 

@@ -1,4 +1,4 @@
-/* sentry/stdio.c - the command's standard streams, and the signals of the user's terminal. */
+/* sentry/stdio.c - a command's standard streams, and the signals of the user's terminal. */
 #include "sentry/stdio.h"
 
 #include <signal.h>
@@ -6,30 +6,32 @@
 
 #include "base/alloc.h"
 #include "fs/tty/pty.h"
-#include "sentry/boot.h"
 
-static struct file *input_file; /* standard input, if that is a regular file */
-static pid_t command_group;
-
-static struct file *open_stream(struct task *t, const struct boot *boot, int number)
+static struct file *open_stream(struct stdio *stdio, struct task *t, const struct boot *boot,
+				int number)
 {
 	const struct boot_stdio *stream = &boot->stdio[number];
+	const int mode = number ? O_WRONLY : O_RDONLY;
 	struct file *file = NULL;
 
 	switch (stream->kind) {
 	case STDIO_CLOSED:
 		break;
 	case STDIO_NULL:
-		if (vfs_open(t, AT_FDCWD, "/dev/null", number ? O_WRONLY : O_RDONLY, 0, &file))
-			die("cannot open the box's /dev/null");
-		break;
+		return vfs_open(t, AT_FDCWD, "/dev/null", mode, 0, &file) ? NULL : file;
 	case STDIO_PIPE:
-		return host_pipe_file(stream->fd, number ? O_WRONLY : O_RDONLY, task_creds(t));
+		file = host_pipe_file(stream->fd, mode, task_creds(t));
+		stdio->pipes[number] = inode_get(file->inode);
+		break;
 	case STDIO_FILE:
-		input_file = host_regular_file(stream->fd, task_creds(t));
-		return file_get(input_file);
+		stdio->input_file = host_regular_file(stream->fd, task_creds(t));
+		return file_get(stdio->input_file);
 	case STDIO_TERMINAL:
-		return bridge_open(t, &boot->terminal);
+		file = bridge_open(&stdio->bridge, t, &boot->terminal);
+		if (!file) {
+			close(boot->terminal.input_fd);
+			close(boot->terminal.output_fd);
+		}
 	}
 	return file;
 }
@@ -46,21 +48,26 @@ static int first_alike(const struct boot *boot, int number)
 	return number;
 }
 
-void stdio_attach(struct task *t, const struct boot *boot)
+int stdio_attach(struct stdio *stdio, struct task *t, const struct boot *boot)
 {
-	command_group = task_pgid(t);
+	int error = 0;
+
+	stdio->group = task_pgid(t);
 	for (int number = 0; number < 3; number++) {
+		if (boot->stdio[number].kind == STDIO_CLOSED)
+			continue;
+
 		int first = first_alike(boot, number);
 		scoped_file struct file *file =
-			first < number ? fd_get(t, first) : open_stream(t, boot, number);
-		int result = file ? fd_install_at(t, file, number, false) : 0;
+			first < number ? fd_get(t, first) : open_stream(stdio, t, boot, number);
 
-		if (result < 0)
-			die("cannot give the command descriptor %d: %s", number, strerror(-result));
+		if (!file || fd_install_at(t, file, number, false) < 0)
+			error = -ENFILE;
 	}
+	return error;
 }
 
-void stdio_resize(const struct message *message)
+void stdio_resize(struct stdio *stdio, const struct message *message)
 {
 	uint32_t cells = message->value[0], pixels = message->value[1];
 	struct winsize size = { .ws_row = cells & 0xffff,
@@ -68,13 +75,13 @@ void stdio_resize(const struct message *message)
 				.ws_ypixel = pixels & 0xffff,
 				.ws_xpixel = pixels >> 16 };
 
-	if (bridge_terminal())
-		tty_resize(bridge_terminal(), size);
+	if (stdio->bridge.tty)
+		tty_resize(stdio->bridge.tty, size);
 }
 
-bool stdio_signal(int signal)
+bool stdio_signal(struct stdio *stdio, int signal)
 {
-	struct tty *tty = bridge_terminal();
+	struct tty *tty = stdio->bridge.tty;
 
 	switch (signal) {
 	case SIGINT:
@@ -86,19 +93,38 @@ bool stdio_signal(int signal)
 	case SIGTSTP:
 		/* The command's shell is outside the box, so in here its group is an orphan, which
 		 * SIGTSTP would not stop. */
-		signal_pgid(command_group, SIGSTOP);
+		signal_pgid(stdio->group, SIGSTOP);
 		return true;
 	case SIGCONT:
-		signal_pgid(command_group, SIGCONT);
+		signal_pgid(stdio->group, SIGCONT);
 		return true;
 	default:
 		return false;
 	}
 }
 
-void stdio_finish(void)
+static void finish_input(struct stdio *stdio)
 {
-	if (input_file)
-		host_regular_file_finish(input_file);
-	bridge_finish();
+	if (!stdio->input_file)
+		return;
+	host_regular_file_finish(stdio->input_file);
+	file_put(take(stdio->input_file));
+}
+
+void stdio_close(struct stdio *stdio, struct work *closed)
+{
+	finish_input(stdio);
+	for (int number = 0; number < 3; number++) {
+		if (!stdio->pipes[number])
+			continue;
+		host_pipe_cut(stdio->pipes[number]);
+		inode_put(take(stdio->pipes[number]));
+	}
+	bridge_close(&stdio->bridge, closed);
+}
+
+void stdio_finish(struct stdio *stdio, int patience)
+{
+	finish_input(stdio);
+	bridge_finish(&stdio->bridge, patience);
 }

@@ -17,6 +17,7 @@ struct host_stream {
 	struct inode inode;
 	struct host_watch watch;
 	bool watched;
+	bool cut; /* its command has ended, and it is now like /dev/null */
 	int access_mode;
 	unsigned opens;
 	uint64_t map_id;
@@ -51,6 +52,8 @@ static ssize_t host_pipe_read(struct file *file, struct io *io, off_t *position)
 
 	if (stream->unread.length)
 		return read_unread(&stream->unread, io);
+	if (stream->cut)
+		return 0;
 
 	ssize_t got = read(stream->watch.fd, bounce, min(io->left, sizeof(bounce)));
 
@@ -86,6 +89,11 @@ static ssize_t host_pipe_write(struct file *file, struct io *io, off_t *position
 	struct host_stream *stream = file->data;
 	ssize_t done = 0, written = 0;
 
+	if (stream->cut) {
+		done = (ssize_t)io->left;
+		io_skip(io, done);
+		return done;
+	}
 	while (io->left && (written = write_chunk(stream, io)) > 0) {
 		done += written;
 		if (written < (ssize_t)sizeof(bounce))
@@ -109,6 +117,8 @@ static uint32_t host_pipe_poll(struct file *file, struct poll_table *table)
 	struct host_stream *stream = file->data;
 	uint32_t events = file_readable(file) ? POLLIN | POLLRDNORM : POLLOUT | POLLWRNORM;
 
+	if (stream->cut)
+		return events;
 	if (!stream->watched)
 		stream->watched = !host_watch_start(&stream->watch, events);
 	poll_wait(table, &stream->waiters);
@@ -118,11 +128,11 @@ static uint32_t host_pipe_poll(struct file *file, struct poll_table *table)
 static long host_pipe_ioctl(struct task *t, struct file *file, unsigned request, uint64_t arg)
 {
 	struct host_stream *stream = file->data;
-	int count;
+	int count = 0;
 
 	if (request != FIONREAD)
 		return -ENOTTY;
-	if (ioctl(stream->watch.fd, FIONREAD, &count))
+	if (!stream->cut && ioctl(stream->watch.fd, FIONREAD, &count))
 		return -errno;
 	count += (int)stream->unread.length;
 	return copy_to_guest(t, guest_addr_of(arg), &count, sizeof(count));
@@ -140,7 +150,7 @@ static void host_pipe_release(struct file *file)
 {
 	struct host_stream *stream = file->data;
 
-	if (--stream->opens)
+	if (--stream->opens || stream->cut)
 		return;
 	host_watch_stop(&stream->watch);
 	close(take_fd(&stream->watch.fd));
@@ -205,7 +215,7 @@ static int stream_open(struct task *t, struct inode *inode, struct file *file)
 	struct host_stream *stream = stream_of(inode);
 	int mode = file->flags & O_ACCMODE;
 
-	if (stream->watch.fd < 0)
+	if (stream->watch.fd < 0 && !stream->cut)
 		return -ENXIO;
 	if (mode != stream->access_mode && mode != O_RDWR)
 		return -EACCES;
@@ -220,6 +230,7 @@ static void stream_release(struct inode *inode)
 {
 	struct host_stream *stream = stream_of(inode);
 
+	close_scoped(&stream->watch.fd);
 	wait_queue_destroy(&stream->waiters);
 	text_free(&stream->unread);
 	free(stream);
@@ -263,6 +274,18 @@ static struct file *stream_file(int fd, int access_mode, mode_t mode, const stru
 struct file *host_pipe_file(int fd, int access_mode, const struct creds *owner)
 {
 	return stream_file(fd, access_mode, S_IFIFO | 0600, owner);
+}
+
+void host_pipe_cut(struct inode *inode)
+{
+	struct host_stream *stream = stream_of(inode);
+
+	if (stream->watch.fd < 0)
+		return;
+	stream->cut = true;
+	host_watch_stop(&stream->watch);
+	close(take_fd(&stream->watch.fd));
+	wake_up(&stream->waiters, WAKE_ANY);
 }
 
 struct file *host_regular_file(int fd, const struct creds *owner)

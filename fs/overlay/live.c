@@ -45,15 +45,7 @@ static struct {
 
 static struct store_entry *entry_at(struct store_node *folder, const char *path)
 {
-	scoped_free char *copy = string_copy(path);
-	struct store_entry *entry = NULL;
-
-	for (char *rest = copy; rest; folder = entry->node) {
-		entry = folder ? store_find(live.overlay->store, folder, strsep(&rest, "/")) : NULL;
-		if (!entry)
-			break;
-	}
-	return entry;
+	return entry_below(live.overlay->store, folder, path);
 }
 
 static struct store_node *workspace_node(void)
@@ -406,18 +398,6 @@ static void on_timer(struct timer *timer)
 
 /* Answers */
 
-/* The view hides some files, also those that the box itself has made. */
-static bool view_has(const struct store_entry *entry)
-{
-	scoped_free char *path = string_format("%s/%s", entry->folder->origin->path, entry->name);
-	scoped_lower struct lower *lower = NULL;
-	struct overlay_inode *folder = entry->folder->user;
-
-	if (folder && !inode_revalidate(folder) && folder->lower)
-		return !lower_lookup(folder->lower, entry->name, &lower);
-	return !lower_walk(&live.overlay->lower, path, &lower);
-}
-
 /* Also for a folder that has changed since: a later chmod is told by the mode that the host has. */
 static void take_folder(struct store_node *node, const struct note *note,
 			const struct store_stamp *host)
@@ -449,11 +429,8 @@ static void take_result(const struct note *note, const struct batch_result *resu
 		note_path(&live.riders, note->path);
 	if (result->verdict != BATCH_APPLIED || store_prepare(store, STORE_SHRINK))
 		return;
-	if (unchanged) {
-		store_set(store, entry->folder, entry->name, entry->node, &result->host);
-		if (!entry->node || result->host.ino == STAMP_OUTDATED.ino || view_has(entry))
-			entry->mark = ENTRY_AGREED;
-	}
+	if (unchanged)
+		entry_agree(live.overlay, entry, &result->host);
 	take_folder(entry->node, note, &result->host);
 }
 

@@ -21,6 +21,14 @@ void live_start(struct overlay *overlay);
 void live_finish(struct overlay *overlay);
 bool live_round_is_out(void);
 
+/* applied.c. Once the guests are gone, in a box that was applied while it ran. */
+void applied_finish(struct overlay *overlay);
+/* The entry at `path` below `folder`, which may be NULL. */
+struct store_entry *entry_below(struct store *store, struct store_node *folder, const char *path);
+/* The host's file, which has the stamp `host`, equals the box's. The store is prepared. */
+void entry_agree(struct overlay *overlay, struct store_entry *entry,
+		 const struct store_stamp *host);
+
 /* anchor.c. Makes what the store has at `entry` fit for a batch; its folder already is. If that
  * takes rewriting a folder, returns 1, and everything in the folder needs the same. */
 must_check int entry_anchor(struct overlay *overlay, struct store_entry *entry);

@@ -132,12 +132,19 @@ struct filesystem *overlay_new(const struct boot *boot)
 	return &overlay->fs;
 }
 
+int overlay_flush(struct filesystem *fs)
+{
+	return store_flush(container_of(fs, struct overlay, fs)->store);
+}
+
 int overlay_close(struct filesystem *fs)
 {
 	struct overlay *overlay = container_of(fs, struct overlay, fs);
 
-	if (fs->changed)
+	if (overlay->boot->live_fd > BOOT_FD)
 		live_finish(overlay);
+	else if (fs->changed)
+		applied_finish(overlay);
 	timer_stop(&overlay->flush_timer);
 	return store_close(take(overlay->store));
 }

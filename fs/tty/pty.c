@@ -43,7 +43,7 @@ void tty_close_master(struct tty *tty)
 void tty_note_wanted(struct tty *tty)
 {
 	if (tty->wanted)
-		take(tty->wanted)();
+		take(tty->wanted)(tty);
 }
 
 void tty_report(struct tty *tty, uint8_t set, uint8_t clear)

@@ -67,8 +67,9 @@ struct tty {
 	uint8_t packet_status;
 	struct wait_queue slave_waiters, master_waiters;
 	/* Optional. Called once, when a guest first asks for input or changes the modes. */
-	void (*wanted)(void);
+	void (*wanted)(struct tty *tty);
 	void (*changed)(struct tty *tty); /* optional; hears of new modes and foreground groups */
+	void *listener;			  /* for those two */
 
 	bool stopped;	     /* output is, by VSTOP or tcflow() */
 	bool suspended;	     /* by tcflow(), which VSTART does not undo */

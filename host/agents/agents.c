@@ -257,3 +257,8 @@ void agents_announce(const struct policy *policy)
 	       "--profile " PROFILE_NONE " does without",
 	       agent->name, key_host.text, keys, changed_user ? "uid " ORDINARY_UID ", " : "");
 }
+
+const char *agents_name(const struct agent *agent)
+{
+	return agent->name;
+}

@@ -11,6 +11,7 @@
 #define PROFILE_NONE "none"
 
 bool agents_know_profile(const char *name);
+const char *agents_name(const struct agent *agent);
 
 /* Sets `policy->agent` from `flags` and `policy->command`. Returns the profile's name if the
  * command picked it, else NULL. */

@@ -18,6 +18,7 @@
 #include "host/box/scratch.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
+#include "host/session/protocol.h"
 
 #define INFO_MAGIC     "turret box "
 #define INFO_HEADER    INFO_MAGIC "1\n"
@@ -257,26 +258,63 @@ bool box_try_lock(struct box *box)
 	return false;
 }
 
-/* False if the box has been removed meanwhile. */
-static bool lock_patiently(struct box *box)
+bool box_try_lock_listed(struct box *box)
+{
+	box->fd = open(box->path, OPEN_OWN_FOLDER);
+	return box->fd >= 0 && box_try_lock(box) && folder_is_at(box->fd, box->path);
+}
+
+static bool is_running(const struct box *box)
+{
+	scoped_fd int session = session_socket_connect(box->path);
+
+	return session >= 0;
+}
+
+static no_return void die_of_busy(const struct box *box)
+{
+	if (is_running(box))
+		die("box %s is busy; wait for its commands to end, or end them with 'turret stop "
+		    "--box %s'",
+		    box->name, box->name);
+	die("box %s is busy; wait for its command to end, or use another box with --box NAME",
+	    box->name);
+}
+
+enum lock_outcome { LOCKED, REMOVED, RUNNING };
+
+static enum lock_outcome lock_patiently(struct box *box, bool may_run)
 {
 	nanos deadline = monotonic_now() + BUSY_PATIENCE;
 	struct timespec pause = nanos_to_timespec(BUSY_RETRY);
 
 	while (!box_try_lock(box)) {
+		if (may_run && is_running(box))
+			return RUNNING;
 		if (monotonic_now() > deadline)
-			die("box %s is busy; wait for its command to end, or use another box with "
-			    "--box NAME",
-			    box->name);
+			die_of_busy(box);
 		nanosleep(&pause, NULL);
 	}
-	return box->fd < 0 || folder_is_at(box->fd, box->path);
+	return box->fd < 0 || folder_is_at(box->fd, box->path) ? LOCKED : REMOVED;
+}
+
+static bool lock(struct box *box, bool may_run)
+{
+	const enum lock_outcome outcome = lock_patiently(box, may_run);
+
+	if (outcome == REMOVED)
+		die("box %s has just been removed", box->name);
+	return outcome == LOCKED;
 }
 
 void box_lock(struct box *box)
 {
-	if (!lock_patiently(box))
-		die("box %s has just been removed", box->name);
+	lock(box, false);
+}
+
+bool box_lock_unless_running(struct box *box)
+{
+	return lock(box, true);
 }
 
 char *box_workspace_for_run(const struct box_choice *choice)
@@ -301,7 +339,7 @@ char *box_workspace_for_run(const struct box_choice *choice)
 	return workspace;
 }
 
-struct box *box_open(const char *name, const char *workspace)
+static struct box *open_box(const char *name, const char *workspace, bool may_run)
 {
 	scoped_free char *default_name = name ? NULL : box_default_name(workspace);
 
@@ -315,10 +353,39 @@ struct box *box_open(const char *name, const char *workspace)
 		check_sound(box);
 		if (!same_workspace(workspace, box->workspace))
 			die_of_other_workspace(box);
-		if (lock_patiently(box))
+
+		const enum lock_outcome outcome = lock_patiently(box, may_run);
+
+		if (outcome == LOCKED)
 			return box;
 		box_free(box);
+		if (outcome == RUNNING)
+			return NULL;
 	}
+}
+
+struct box *box_open(const char *name, const char *workspace)
+{
+	return open_box(name, workspace, false);
+}
+
+struct box *box_open_unless_running(const char *name, const char *workspace)
+{
+	return open_box(name, workspace, true);
+}
+
+char *box_name_for_run(const struct box_choice *choice, const char *workspace)
+{
+	if (!choice->name)
+		return box_default_name(workspace);
+
+	char *name = chosen_name(choice);
+	struct box *box = choice->workspace ? load(name) : NULL;
+
+	if (box && !box->damaged && !same_workspace(workspace, box->workspace))
+		die_of_other_workspace(box);
+	box_free(box);
+	return name;
 }
 
 struct box *box_open_throwaway(const char *workspace)

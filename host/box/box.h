@@ -7,6 +7,7 @@
  *	boxes/NAME/bases	see host/review/bases.h
  *	boxes/NAME/undo/	see host/review/undo.c
  *	boxes/NAME/record.jsonl	see docs/record.md
+ *	boxes/NAME/control	while it runs; see host/session/protocol.h
  *	boxes/NAME/store/	all that the box's sentry can write
  *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
  *
@@ -50,6 +51,10 @@ struct box *box_find_any(const struct box_choice *choice);
 char *box_workspace_for_run(const struct box_choice *choice);
 /* The box `name`, or with NULL the workspace's default one: made if need be, and locked. */
 struct box *box_open(const char *name, const char *workspace);
+/* The same, but NULL for one that can be joined. */
+struct box *box_open_unless_running(const char *name, const char *workspace);
+/* The name of the box that a run in `workspace` means. The caller frees it. */
+char *box_name_for_run(const struct box_choice *choice, const char *workspace);
 /* A fresh locked box, for box_remove() to drop. */
 struct box *box_open_throwaway(const char *workspace);
 
@@ -59,7 +64,11 @@ struct box **box_list(void);
 /* The lock lasts until `fd` and all its copies are closed. box_lock() waits a moment for a run that
  * is ending, and then says that the box is busy. */
 void box_lock(struct box *box);
+/* False, and not locked, if it has a keeper to ask instead. */
+must_check bool box_lock_unless_running(struct box *box);
 bool box_try_lock(struct box *box);
+/* The same for a box of box_list(). False too if it has been removed since. */
+bool box_try_lock_listed(struct box *box);
 /* Takes no lock, and works on the boxes of box_list(). */
 bool box_busy(const struct box *box);
 

@@ -1,26 +1,32 @@
 /* `turret ls` and `turret rm`. Both work on a box whose workspace is gone or whose files are
  * damaged. */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "host/box/workspace.h"
 #include "host/cli/commands.h"
+#include "host/cli/json.h"
 #include "host/cli/options.h"
 #include "host/cli/report.h"
+#include "host/cli/summary.h"
 #include "host/review/hooks.h"
+
+#define LS_ROW "%-*s  %-8s  %7s  %4s  %6s  %5s  %s\n"
 
 static const struct option_spec ls_options[] = {
 	{ KEY_BOX, "box", "NAME", "list only this box" },
 	{ KEY_WORKSPACE, "workspace", "DIR", "list only the boxes of this workspace" },
+	OPTION_JSON,
 	{ 0 },
 };
 
 static const struct command_spec ls_command = {
 	.name = "ls",
-	.about = "Lists the kept boxes, with the number of workspace files that each has changed.\n"
-		 "A box is idle, busy, damaged, or orphaned if its workspace is gone.",
+	.about =
+		"Lists the kept boxes, with each one's age, the number of workspace files that it has\n"
+		"changed, and the memory and disk that it takes. A box is idle, busy while it runs,\n"
+		"paused, damaged, or orphaned if its workspace is gone.",
 	.options = ls_options,
 };
 
@@ -37,11 +43,12 @@ static const struct command_spec rm_command = {
 	.options = rm_options,
 };
 
-static struct box_choice parse(const struct command_spec *command, char **words)
+static struct box_choice parse(const struct command_spec *command, char **words, bool *json)
 {
 	struct options parser = { .command = command, .rest = words };
 
-	options_next(&parser);
+	while (options_next(&parser))
+		*json = true;
 	free(parser.operands);
 	return parser.box;
 }
@@ -51,37 +58,56 @@ static long count_changes(const struct box *box)
 	return box->damaged ? -1 : review_count_changes(box);
 }
 
-static const char *state_of(const struct box *box, long changes)
+static void print_row(const struct box *box, int width)
 {
-	if (box_busy(box))
-		return "busy";
-	if (box->workspace && access(box->workspace, F_OK) && errno != EACCES)
-		return "orphaned";
-	return box->too_new ? "newer" : changes < 0 ? "damaged" : "idle";
+	const struct summary summary = summary_of(box);
+	const nanos now = clock_now(CLOCK_REALTIME);
+	scoped_free char *age =
+		format_age(summary.created < 0 ? -1 : max(now - summary.created, 0));
+	scoped_free char *memory = format_size(summary.memory);
+	scoped_free char *disk = format_size(summary.disk);
+	scoped_free char *changes =
+		summary.changes < 0 ? string_copy("?") : string_format("%ld", summary.changes);
+
+	printf(LS_ROW, width, box->name, summary.state, changes, age, memory, disk,
+	       box->workspace ? shown(box->workspace) : "-");
 }
 
-static void print_boxes(struct box *const *boxes)
+static void print_table(struct box *const *boxes)
 {
 	int width = (int)strlen("NAME");
 
 	for (size_t i = 0; boxes[i]; i++)
 		width = max(width, (int)strlen(boxes[i]->name));
 	if (boxes[0])
-		printf("%-*s  %-8s  %7s  %s\n", width, "NAME", "STATE", "CHANGES", "WORKSPACE");
-	for (size_t i = 0; boxes[i]; i++) {
-		const struct box *box = boxes[i];
-		long changes = count_changes(box);
-		scoped_free char *count =
-			changes < 0 ? string_copy("?") : string_format("%ld", changes);
+		printf(LS_ROW, width, "NAME", "STATE", "CHANGES", "AGE", "MEMORY", "DISK",
+		       "WORKSPACE");
+	for (size_t i = 0; boxes[i]; i++)
+		print_row(boxes[i], width);
+}
 
-		printf("%-*s  %-8s  %7s  %s\n", width, box->name, state_of(box, changes), count,
-		       box->workspace ? shown(box->workspace) : "-");
+static void print_json(struct box *const *boxes)
+{
+	scoped_text struct text out = { 0 };
+
+	json_begin(&out);
+	json_open(&out, "boxes", '[');
+	for (size_t i = 0; boxes[i]; i++) {
+		const struct summary summary = summary_of(boxes[i]);
+
+		json_open(&out, NULL, '{');
+		summary_add_json(&out, &summary);
+		json_close(&out, '}');
 	}
+	json_close(&out, ']');
+	json_print(&out);
 }
 
 int command_ls(char **words)
 {
-	struct box_choice choice = parse(&ls_command, words);
+	bool json = false;
+	struct box_choice choice = parse(&ls_command, words, &json);
+	void (*print_boxes)(struct box *const *boxes) = json ? print_json : print_table;
 
 	if (choice.name) {
 		struct box *box = box_find_any(&choice);
@@ -120,7 +146,7 @@ static bool user_agrees(const struct box *box, long changes)
 
 int command_rm(char **words)
 {
-	struct box_choice choice = parse(&rm_command, words);
+	struct box_choice choice = parse(&rm_command, words, &(bool){ false });
 	struct box *box = box_find_any(&choice);
 
 	if (!box)

@@ -14,6 +14,16 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "run", command_run, NULL, "run a command in a box" },
+	{ "start", command_start, NULL, "keep a box running in the background" },
+	{ "ps", command_ps, NULL, "list a running box's processes" },
+	{ "attach", command_attach, NULL, "follow a command that runs detached" },
+	{ "stop", command_stop, NULL, "end a running box, or one of its commands" },
+	{ "pause", command_pause, NULL, "make a running box stand still" },
+	{ "resume", command_resume, NULL, "let a paused box go on" },
+	{ "extend", command_extend, NULL, "set how much longer a box runs" },
+	{ "allow", command_allow, NULL, "open a host to a running box" },
+	{ "deny", command_deny, NULL, "close a host to a running box" },
+	{ "publish", command_publish, NULL, "show a running box's port on the host" },
 	{ "diff", NULL, "turret-review", "show what a box has changed in the workspace" },
 	{ "apply", NULL, "turret-review", "write a box's changes to the workspace" },
 	{ "undo", NULL, "turret-review", "take back the last apply" },
@@ -24,6 +34,7 @@ static const struct command {
 	{ "doctor", NULL, "turret-doctor", "say what this host offers, and which walls are up" },
 	{ "ls", command_ls, NULL, "list the boxes" },
 	{ "rm", command_rm, NULL, "remove a box" },
+	{ "prune", command_prune, NULL, "free the space of boxes with nothing to apply" },
 };
 
 static void print_help(FILE *stream)

@@ -23,6 +23,24 @@ static struct network network;
 static struct link host = { .fd = GATEWAY_LINK_FD };
 static bool box_ended;
 
+static void renew_rules(int fd)
+{
+	static struct network with_proxies;
+	struct network fresh;
+
+	network_decode(fd, &fresh);
+	free(network.rules);
+	network.rules = take(fresh.rules);
+	network.rule_count = fresh.rule_count;
+	if (network.proxies_read || !fresh.proxies_read) {
+		network_free(&fresh);
+		return;
+	}
+	network.proxies_read = true;
+	with_proxies = fresh;
+	proxies_start(&with_proxies);
+}
+
 static void take_messages(struct op *op, ssize_t events)
 {
 	for (int i = 0; i < MESSAGES_A_ROUND; i++) {
@@ -36,10 +54,10 @@ static void take_messages(struct op *op, ssize_t events)
 			connections_close_all();
 			return;
 		}
-		if (message.type != LINK_SECRETS) {
+		if (message.type != LINK_SECRETS && message.type != LINK_RULES) {
 			connections_take(&message, fd);
 		} else if (fd >= 0) {
-			secrets_renew(fd);
+			(message.type == LINK_RULES ? renew_rules : secrets_renew)(fd);
 			close(fd);
 		}
 	}

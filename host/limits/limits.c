@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/limits/cgroup.h"
-#include "host/limits/sampler.h"
 #include "host/record/record.h"
 
 /* From SIGTERM to SIGKILL, and from there to the end of a sentry that has not saved the store. */
@@ -19,12 +18,14 @@
 #define EXIT_KILLED	(128 + SIGKILL)
 
 enum { POLL_ALARM, POLL_CGROUP };
-enum stage { RUNNING, TERMINATING, KILLING };
+/* The middle two are the first command's, and the last the whole box's. */
+enum stage { RUNNING, TERMINATING, KILLING, ENDING };
 
 static struct limits given;
 static struct cgroup cgroup = CGROUP_NONE;
 static struct sampler sampler;
 static cpu_set_t cpus; /* empty for all that Turret has */
+static uint64_t cpus_sampled;
 
 static enum stage stage;
 static nanos stage_end = NEVER;
@@ -47,6 +48,16 @@ static void enter_stage(enum stage next)
 		sampler_release_cpus(&sampler);
 }
 
+void limits_end_box(int grace_ms)
+{
+	const nanos end = monotonic_now() + grace_ms * MILLISECOND + SENTRY_GRACE;
+
+	stage_end = stage == ENDING ? min(stage_end, end) : end;
+	stage = ENDING;
+	message_send(sampler.channel_fd, (struct message){ MESSAGE_END, { grace_ms } }, -1);
+	sampler_release_cpus(&sampler);
+}
+
 static void record_reached(enum limit limit)
 {
 	struct text *line = record_begin(SHARE_REFUSALS, "reached");
@@ -63,15 +74,18 @@ static void record_reached(enum limit limit)
 
 static void reached(enum limit limit, bool fatal)
 {
-	if (stage == KILLING)
+	if (ended_by >= 0 && stage >= KILLING)
 		return;
 	times_reached[limit]++;
 	record_reached(limit);
 	if (!fatal)
 		return;
-	if (stage == RUNNING)
+	if (ended_by < 0)
 		ended_by = limit;
-	enter_stage(limit == LIMIT_TIMEOUT ? TERMINATING : KILLING);
+	if (limit == LIMIT_TIMEOUT)
+		enter_stage(TERMINATING);
+	else
+		limits_end_box(0);
 }
 
 /* Starting */
@@ -122,6 +136,7 @@ void limits_prepare(const struct limits *limits, struct boot *boot)
 	};
 	if (limit_is_set(&given, LIMIT_CPUS) && choose_cpus(given.of[LIMIT_CPUS]))
 		sampler.cpus = UNLIMITED;
+	cpus_sampled = sampler.cpus;
 }
 
 bool limits_enter(void)
@@ -132,7 +147,7 @@ bool limits_enter(void)
 	    sched_setaffinity(0, sizeof(cpus), &cpus))
 		return false;
 	/* A sentry that was stopped when Turret died has to run, to end its box. */
-	return sampler.cpus == UNLIMITED || !prctl(PR_SET_PDEATHSIG, SIGCONT);
+	return !prctl(PR_SET_PDEATHSIG, SIGCONT);
 }
 
 void limits_start(pid_t sentry, int channel_fd)
@@ -147,7 +162,7 @@ void limits_start(pid_t sentry, int channel_fd)
 
 int limits_before_poll(struct pollfd fds[LIMITS_POLL_COUNT])
 {
-	const nanos due = min(sampler.due, stage_end);
+	const nanos due = min(sampler.due, sampler.hold == HOLD_ALL ? NEVER : stage_end);
 
 	fds[POLL_ALARM] = (struct pollfd){ sampler.alarm.fd, POLLIN, 0 };
 	fds[POLL_CGROUP] = (struct pollfd){ cgroup.events_fd, POLLPRI, 0 };
@@ -174,9 +189,9 @@ bool limits_after_poll(const struct pollfd fds[LIMITS_POLL_COUNT])
 		sampler_wake(&sampler);
 	if (now >= sampler.due)
 		sampler_look(&sampler);
-	if (now < stage_end)
+	if (now < stage_end || sampler.hold == HOLD_ALL)
 		return true;
-	if (stage == KILLING)
+	if (stage >= KILLING)
 		return false;
 	if (stage == RUNNING)
 		reached(LIMIT_TIMEOUT, true);
@@ -199,7 +214,14 @@ bool limits_take_message(const struct message *message)
 	return true;
 }
 
-struct message limits_memory_used(void)
+void limits_hold(enum hold hold)
+{
+	if (sampler.hold == HOLD_ALL && stage >= KILLING)
+		stage_end = max(stage_end, monotonic_now() + SENTRY_GRACE);
+	sampler_hold(&sampler, hold);
+}
+
+uint64_t limits_memory_now(void)
 {
 	static struct usage usage;
 	const uint64_t limit = limit_value(&given, LIMIT_MEMORY);
@@ -211,8 +233,12 @@ struct message limits_memory_used(void)
 		usage_free(&usage);
 		usage.listed = monotonic_now();
 	}
+	return min(usage.memory, limit);
+}
 
-	const uint64_t kib = min(usage.memory, limit) / KIB;
+struct message limits_memory_used(void)
+{
+	const uint64_t kib = limits_memory_now() / KIB;
 
 	return (struct message){ MESSAGE_MEMORY_USED,
 				 { (int32_t)(kib / GIB), (int32_t)(kib % GIB) } };
@@ -245,13 +271,42 @@ static void report(enum limit limit)
 	scoped_free char *what = consequence(limit);
 
 	if (limit == LIMIT_TIMEOUT)
-		notice("the command timed out after %s; --timeout sets the limit", value);
+		notice(TIMED_OUT, value);
 	else
 		notice("the box reached its limit of %s %s, so %s; --%s sets the limit", value,
 		       limit == LIMIT_PIDS     ? "processes and threads"
 		       : limit == LIMIT_MEMORY ? "of memory"
 					       : "on disk",
 		       what, limit_name(limit));
+}
+
+void limits_report(void)
+{
+	count_kernel_kills();
+	for (int limit = 0; limit <= LIMIT_HOST_DISK; limit++) {
+		if (times_reached[limit] && limit != ended_by) {
+			report(limit);
+			times_reached[limit] = 0;
+		}
+	}
+}
+
+int limits_first_ended(void)
+{
+	const bool timed_out = ended_by == LIMIT_TIMEOUT;
+
+	limits_report();
+	if (timed_out) {
+		report(LIMIT_TIMEOUT);
+		times_reached[LIMIT_TIMEOUT] = 0;
+		ended_by = -1;
+	}
+	if (stage != ENDING) {
+		sampler.cpus = cpus_sampled;
+		stage = RUNNING;
+		stage_end = NEVER;
+	}
+	return timed_out ? EXIT_TIMEOUT : -1;
 }
 
 int limits_finish(bool has_verdict)
@@ -267,10 +322,7 @@ int limits_finish(bool has_verdict)
 		notice("this host has no /proc/PID/task/TID/children, which --memory and a fraction "
 		       "in --cpus need; a delegated cgroup would do instead");
 	/* The one that ended the run comes last. */
-	for (int limit = 0; limit <= LIMIT_HOST_DISK; limit++) {
-		if (times_reached[limit] && limit != ended_by)
-			report(limit);
-	}
+	limits_report();
 	if (ended_by < 0)
 		return -1;
 	report(ended_by);

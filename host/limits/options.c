@@ -214,3 +214,17 @@ void limits_take_option(struct limits *limits, const struct options *parser, int
 	check_range(parser, limit, value);
 	limits->of[limit] = value;
 }
+
+nanos duration_option(const struct options *parser, const char *name, bool may_be_none)
+{
+	uint64_t value;
+	bool valid = limit_parse(LIMIT_TIMEOUT, parser->value, &value);
+
+	if (valid && value == UNLIMITED && may_be_none)
+		return NEVER;
+	if (!valid || !value || value > kinds[LIMIT_TIMEOUT].most)
+		usage_error(parser->command,
+			    "%s takes a duration such as 90s, 10m or 24h%s, not '%s'", name,
+			    may_be_none ? ", or 'none'" : "", shown(parser->value));
+	return (nanos)value * MILLISECOND;
+}

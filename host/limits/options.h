@@ -1,6 +1,7 @@
 /* host/limits/options.h - limits as people write and read them. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "host/cli/options.h"
 
@@ -32,6 +33,10 @@ const char *limit_name(enum limit limit);
 must_check bool limit_parse(enum limit limit, const char *text, uint64_t *value);
 /* "1.5 GiB" or "none". The caller frees it. */
 char *limit_format(enum limit limit, uint64_t value);
+
+/* The parser's value as a time like --timeout's, for the option `name`. NEVER for "none", if that
+ * `may_be_none`. Ends the program on a bad value. */
+nanos duration_option(const struct options *parser, const char *name, bool may_be_none);
 
 /* Takes one of OPTIONS_LIMITS, and ends the program on a bad value. It ignores any other key. */
 void limits_take_option(struct limits *limits, const struct options *parser, int key);

@@ -103,7 +103,7 @@ static nanos hold_disk(struct sampler *sampler)
  * stopped, and the others of its process would run on. */
 static void set_stopped(struct sampler *sampler, bool stopped)
 {
-	if (stopped || sampler->stopped)
+	if ((stopped || sampler->stopped) && sampler->hold == HOLD_NOTHING)
 		kill(-sampler->usage.sentry, stopped ? SIGSTOP : SIGCONT);
 	sampler->stopped = stopped;
 }
@@ -127,6 +127,27 @@ void sampler_release_cpus(struct sampler *sampler)
 {
 	sampler->cpus = UNLIMITED;
 	set_stopped(sampler, false);
+}
+
+void sampler_hold(struct sampler *sampler, enum hold hold)
+{
+	const pid_t sentry = sampler->usage.sentry;
+
+	alarm_clear(&sampler->alarm);
+	sampler->hold = hold;
+	sampler->stopped = false;
+	kill(hold == HOLD_GUESTS ? sentry : -sentry, hold == HOLD_ALL ? SIGSTOP : SIGCONT);
+	schedule(sampler, 0, 0);
+}
+
+/* Repeats the order until nothing runs any more. */
+static void look_at_held(struct sampler *sampler, nanos used)
+{
+	sampler->due = NEVER;
+	if (sampler->hold == HOLD_ALL && used) {
+		kill(-sampler->usage.sentry, SIGSTOP);
+		schedule(sampler, 0, 0);
+	}
 }
 
 /* Sleeping */
@@ -172,6 +193,10 @@ void sampler_look(struct sampler *sampler)
 
 	const nanos elapsed = usage->listed - then, used = usage->cpu_time - used_then;
 
+	if (sampler->hold != HOLD_NOTHING) {
+		look_at_held(sampler, used);
+		return;
+	}
 	if (sampler->cpus != UNLIMITED)
 		wait = hold_cpus(sampler, elapsed, used);
 	if (sampler->memory != UNLIMITED)

@@ -38,7 +38,14 @@ static bool linked;
 void broker_prepare(const struct network *network, struct boot *boot)
 {
 	policy = network;
-	listeners = publish_listen(network);
+	for (size_t i = 0; i < network->published_count; i++) {
+		const struct published_port *port = &network->published[i];
+		int error = publish_listen(&listeners, port);
+
+		if (error)
+			die("--publish %u:%u: cannot listen on the host's port %u: %s", port->host,
+			    port->box, port->host, strerror(-error));
+	}
 	memcpy(boot->host_ports, network->host_ports, sizeof(boot->host_ports));
 	boot->host_port_count = network->host_port_count;
 }
@@ -278,6 +285,44 @@ static void renew_secrets(void)
 		hint("cannot give the gateway a secret's new value: %s", strerror(-fd));
 	else
 		link_send(&gateway.link, &(struct link_message){ .type = LINK_SECRETS }, fd);
+}
+
+int broker_publish(const struct published_port *port)
+{
+	int error = publish_listen(&listeners, port);
+
+	if (!error)
+		broker_link_wanted();
+	return error;
+}
+
+static void reset_if_denied(struct connection *connection)
+{
+	const struct link_message reset = { LINK_CLOSE, ECONNRESET, .id = connection->id };
+
+	if (connection->recorded.incoming ||
+	    network_judge(policy, &connection->recorded.to) != VERDICT_DENIED)
+		return;
+	link_send(&gateway.link, &reset, -1);
+	if (connection->answered)
+		answer(LINK_ENDED, connection->id, ECONNRESET);
+	else
+		answer(LINK_CONNECTED, connection->id, EACCES);
+	connection->recorded.error = ECONNRESET;
+}
+
+int broker_rules_changed(void)
+{
+	if (!gateway.pid)
+		return 0;
+	map_for_each(connection, &connections, struct connection, by_id)
+		reset_if_denied(connection);
+
+	int fd = network_encode(policy);
+
+	if (fd >= 0)
+		link_send(&gateway.link, &(struct link_message){ .type = LINK_RULES }, fd);
+	return min(fd, 0);
 }
 
 static struct pollfd watch(const struct link *link, bool read)

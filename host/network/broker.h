@@ -21,5 +21,10 @@ void broker_link_wanted(void);
 void broker_before_poll(struct pollfd fds[BROKER_POLL_COUNT]);
 must_check bool broker_after_poll(const struct pollfd fds[BROKER_POLL_COUNT]);
 
+/* While the box runs. Each returns 0 or a negative errno. The second follows a change to the
+ * network's rules, and resets the connections that they now deny. */
+must_check int broker_publish(const struct published_port *port);
+must_check int broker_rules_changed(void);
+
 /* Call once the sentry has gone. */
 void broker_finish(void);

@@ -11,11 +11,18 @@
 #define HINTS_MAX      40
 #define HINT_MAX_BYTES KIB
 
+static char *seen[HINTS_MAX];
+static size_t count;
+
+void hints_forget(void)
+{
+	for (count = min(count, ARRAY_SIZE(seen)); count;)
+		free(seen[--count]);
+}
+
 static void show_once(const char *line, size_t length)
 {
 	static const char enough[] = "turret: further messages about the network are not shown\n";
-	static char *seen[HINTS_MAX];
-	static size_t count;
 
 	for (size_t i = 0; i < min(count, ARRAY_SIZE(seen)); i++) {
 		if (!strncmp(seen[i], line, length))

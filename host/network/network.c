@@ -1,6 +1,7 @@
 #include "host/network/network.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -33,6 +34,15 @@ void network_add_rule(struct network *network, const struct rule *rule)
 {
 	network->rules = alloc_array(network->rules, network->rule_count + 1, sizeof(*rule));
 	network->rules[network->rule_count++] = *rule;
+}
+
+bool published_port_parse(const char *text, struct published_port *port)
+{
+	scoped_free char *host = string_copy(text);
+	char *box = host;
+
+	strsep(&box, ":");
+	return port_parse(host, &port->host) && box && port_parse(box, &port->box);
 }
 
 void network_allow(struct network *network, const struct target *target)
@@ -115,6 +125,27 @@ enum verdict network_judge(const struct network *network, const struct target *t
 		return VERDICT_UNLISTED;
 	return target->name[0] || !address_kind(&target->address) ? VERDICT_ALLOWED
 								  : VERDICT_NOT_PUBLIC;
+}
+
+static enum verdict judge_on_port(const struct network *network, const struct rule *rule,
+				  uint16_t port)
+{
+	struct target target = { .address = rule->range.base, .port = port };
+
+	/* No rule can name this, so only one for all subdomains covers it. */
+	snprintf(target.name, sizeof(target.name), "%s%.*s", rule->subdomains ? "*." : "",
+		 LINK_NAME_BYTES - 3, rule->name);
+
+	const enum verdict verdict = network_judge(network, &target);
+
+	return verdict == VERDICT_ALLOWED && rule->range.bits < 128 ? VERDICT_UNLISTED : verdict;
+}
+
+enum verdict network_judge_rule(const struct network *network, const struct rule *rule)
+{
+	if (rule->port)
+		return judge_on_port(network, rule, rule->port);
+	return judge_on_port(network, rule, 443) ?: judge_on_port(network, rule, 80);
 }
 
 /* A mirror may be on this machine or in the user's network, but is never a cloud's own service. */

@@ -38,6 +38,7 @@ struct network {
 	struct published_port *published;
 	size_t published_count;
 
+	bool proxies_read;
 	struct text https_proxy, http_proxy, no_proxy; /* as in the environment */
 	struct text upstream_ca;		       /* PEM, of every --upstream-ca */
 	struct text secrets;			       /* opaque to all but host/gateway/secrets/ */
@@ -46,6 +47,8 @@ struct network {
 /* False unless `text` is NAME, *.NAME, ADDRESS or ADDRESS/BITS, each with an optional :PORT. */
 bool rule_parse(const char *text, struct rule *rule);
 void network_add_rule(struct network *network, const struct rule *rule);
+/* False unless `text` is HOSTPORT:BOXPORT. */
+bool published_port_parse(const char *text, struct published_port *port);
 /* Allows one host, on 80 and 443 if its port is 0. */
 void network_allow(struct network *network, const struct target *target);
 /* Dies beyond HOST_PORTS_MAX. */
@@ -60,6 +63,8 @@ enum verdict {
 
 /* Whether the box may try `target`, whose name is normalized. A port of 0 asks about any port. */
 enum verdict network_judge(const struct network *network, const struct target *target);
+/* The same for all that `rule` names; for a range or *.name, as far as one rule covers it. */
+enum verdict network_judge_rule(const struct network *network, const struct rule *rule);
 /* Whether an allowed `target` may be reached at the `address` that a resolver gave for it. */
 enum verdict network_judge_address(const struct network *network, const struct target *target,
 				   const struct in6_addr *address);

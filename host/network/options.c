@@ -113,12 +113,9 @@ static void take_authorities(struct network *network, const char *path)
 
 static void take_published(struct network *network, const struct options *parser)
 {
-	scoped_free char *host = string_copy(parser->value);
-	char *box = host;
 	struct published_port port;
 
-	strsep(&box, ":");
-	if (!port_parse(host, &port.host) || !box || !port_parse(box, &port.box))
+	if (!published_port_parse(parser->value, &port))
 		usage_error(parser->command,
 			    "--publish takes HOSTPORT:BOXPORT, each from 1 to 65535, not '%s'",
 			    shown(parser->value));
@@ -186,6 +183,7 @@ void network_read_proxies(struct network *network)
 {
 	if (!network->rule_count && !network->allow_all)
 		return;
+	network->proxies_read = true;
 	read_proxy(&network->https_proxy, "https_proxy", "HTTPS_PROXY");
 	read_proxy(&network->http_proxy, "http_proxy", "HTTP_PROXY");
 	read_setting(&network->no_proxy, "no_proxy", "NO_PROXY");

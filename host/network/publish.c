@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-/* Returns 0 or an errno. */
+/* Returns the socket, or a negative errno. */
 static int listen_at(int listeners, const char *loopback, const struct published_port *port)
 {
 	struct in6_addr address;
@@ -20,33 +20,24 @@ static int listen_at(int listeners, const char *loopback, const struct published
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, &at.any, length) || listen(fd, SOMAXCONN) ||
 	    epoll_ctl(listeners, EPOLL_CTL_ADD, fd, &event))
-		return errno;
-	take_fd(&fd);
-	return 0;
+		return -errno;
+	return take_fd(&fd);
 }
 
-int publish_listen(const struct network *network)
+int publish_listen(int *listeners, const struct published_port *port)
 {
-	if (!network->published_count)
-		return -1;
+	if (*listeners < 0)
+		*listeners = epoll_create1(EPOLL_CLOEXEC);
 
-	int listeners = epoll_create1(EPOLL_CLOEXEC);
+	scoped_fd int four = *listeners < 0 ? -errno : listen_at(*listeners, "127.0.0.1", port);
 
-	if (listeners < 0)
-		die("cannot publish ports: %m");
-	for (size_t i = 0; i < network->published_count; i++) {
-		const struct published_port *port = &network->published[i];
-		int error = listen_at(listeners, "127.0.0.1", port);
-
-		/* Many machines lack ::1. But if another program has it, "localhost" leads there. */
-		if (!error && listen_at(listeners, "::1", port) == EADDRINUSE)
-			error = EADDRINUSE;
-		errno = error;
-		if (error)
-			die("--publish %u:%u: cannot listen on the host's port %u: %m", port->host,
-			    port->box, port->host);
-	}
-	return listeners;
+	if (four < 0)
+		return four;
+	/* Many machines lack ::1. But if another program has it, "localhost" leads there. */
+	if (listen_at(*listeners, "::1", port) == -EADDRINUSE)
+		return -EADDRINUSE;
+	take_fd(&four);
+	return 0;
 }
 
 int publish_accept(int listeners, uint16_t *box_port)

@@ -3,8 +3,8 @@
 
 #include "host/network/network.h"
 
-/* Returns one descriptor that is readable while a client waits, or -1 if no port is published.
- * Dies if a port cannot be had. */
-int publish_listen(const struct network *network);
+/* Adds a port to `*listeners`, which is -1 at first, and then readable while a client waits.
+ * Returns 0 or a negative errno. */
+must_check int publish_listen(int *listeners, const struct published_port *port);
 /* A client's non-blocking socket, or a negative errno. */
 int publish_accept(int listeners, uint16_t *box_port);

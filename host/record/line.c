@@ -10,9 +10,11 @@
 
 #define add_literal(out, literal) text_add(out, literal, sizeof(literal) - 1)
 
-static void add_key(struct text *out, const char *key)
+void line_key(struct text *out, const char *key)
 {
-	add_literal(out, ",\"");
+	if (out->bytes[out->length - 1] != '{')
+		add_literal(out, ",");
+	add_literal(out, "\"");
 	text_add_string(out, key);
 	add_literal(out, "\":");
 }
@@ -30,7 +32,7 @@ void line_number(struct text *out, const char *key, uint64_t number)
 {
 	char digits[24], *end = digits + sizeof(digits), *start = digits_before(end, number);
 
-	add_key(out, key);
+	line_key(out, key);
 	text_add(out, start, end - start);
 }
 
@@ -43,7 +45,7 @@ void line_seconds(struct text *out, const char *key, nanos time)
 	char *start = digits_before(point, micros / million);
 
 	*point = '.';
-	add_key(out, key);
+	line_key(out, key);
 	text_add(out, start, end - start);
 }
 
@@ -98,13 +100,13 @@ static void add_quoted(struct text *out, const char *string)
 
 void line_string(struct text *out, const char *key, const char *string)
 {
-	add_key(out, key);
+	line_key(out, key);
 	add_quoted(out, string);
 }
 
 void line_strings(struct text *out, const char *key, const char *strings, size_t length)
 {
-	add_key(out, key);
+	line_key(out, key);
 	add_literal(out, "[");
 	for (size_t at = 0; at < length; at += strlen(strings + at) + 1) {
 		if (at)

@@ -11,6 +11,8 @@
 
 /* `time` is since 1970. */
 void line_begin(struct text *out, const char *event, nanos time);
+/* For a value that the caller adds. */
+void line_key(struct text *out, const char *key);
 void line_number(struct text *out, const char *key, uint64_t number);
 void line_seconds(struct text *out, const char *key, nanos time);
 void line_string(struct text *out, const char *key, const char *string);

@@ -10,6 +10,7 @@
 #include "host/cli/report.h"
 #include "host/review/commands.h"
 #include "host/review/flags.h"
+#include "host/review/frozen.h"
 #include "host/review/held.h"
 #include "host/review/repository.h"
 #include "host/review/screen.h"
@@ -162,8 +163,9 @@ void apply_decide(struct changes *changes, const struct names *trusted)
 	repository_keep_whole(changes);
 }
 
-/* `typed` is false as the end of a run, which has no need to hear that all is as it was. */
-static int apply(const struct box *box, struct names *paths, struct names *trusted, bool typed)
+/* `typed` is NULL as the end of a run, which has no need to hear that all is as it was. */
+static int apply(const struct box *box, struct names *paths, struct names *trusted,
+		 const struct frozen_copy *typed)
 {
 	scoped(notes_free) struct notes flagged = { 0 };
 	scoped(changes_close) struct changes changes;
@@ -185,12 +187,14 @@ static int apply(const struct box *box, struct names *paths, struct names *trust
 	undo_prepare(&changes);
 	command_write(&changes, "apply");
 	undo_seal(box);
+	if (typed)
+		frozen_tell_applied(typed, &changes);
 	return report(&changes, before - min(before, change_count(changes.root, false)), typed);
 }
 
 int apply_box(struct box *box, struct names *trust_words)
 {
-	return apply(box, &(struct names){ 0 }, trust_words, false);
+	return apply(box, &(struct names){ 0 }, trust_words, NULL);
 }
 
 int apply_command(char **words)
@@ -210,9 +214,12 @@ int apply_command(char **words)
 		notice("nothing to apply: this workspace has no box");
 		return 0;
 	}
-	box_lock(box);
 
-	int status = apply(box, &paths, &trusted, true);
+	scoped(frozen_release) struct frozen_copy copy;
+
+	frozen_lock(&copy, box);
+
+	int status = apply(box, &paths, &trusted, &copy);
 
 	box_free(box);
 	return status;

@@ -11,6 +11,7 @@
 #include "host/review/commands.h"
 #include "host/review/diffjson.h"
 #include "host/review/flags.h"
+#include "host/review/frozen.h"
 #include "host/review/output.h"
 #include "host/review/words.h"
 
@@ -232,6 +233,19 @@ static void print_changes(struct printer *printer, const struct box *box)
 	printer->changes = NULL;
 }
 
+/* A running box stands still for no longer than it takes to read it, whatever the pager does. */
+static void print_frozen(struct printer *printer, const struct box *box)
+{
+	const int session = frozen_hold(box);
+
+	if (session < 0 && box_busy(box))
+		notice("box %s is busy, so its latest changes may be missing", box->name);
+	if (session >= 0)
+		output_hold_back();
+	print_changes(printer, box);
+	close_scoped(&session);
+}
+
 static int diff(char **words, bool for_reader)
 {
 	struct options parser = { .command = &spec, .rest = words };
@@ -247,10 +261,8 @@ static int diff(char **words, bool for_reader)
 
 	if (git_libgit2_init() < 0)
 		die("cannot start libgit2");
-	if (box && box_busy(box))
-		notice("box %s is running, so its latest changes may be missing", box->name);
 	if (box) {
-		print_changes(&printer, box);
+		print_frozen(&printer, box);
 		box_free(box);
 	} else if (printer.json) {
 		diffjson_print(NULL, &(struct notes){ 0 }, &(struct listing){ 0 });

@@ -7,9 +7,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "host/box/scratch.h"
 
 #define DEFAULT_PAGER "command -v less > /dev/null && exec less; exec cat"
 
@@ -20,6 +22,8 @@ static const char *const escapes[] = {
 
 static bool on_terminal, coloured;
 static pid_t pager;
+static const char *pager_command; /* once one is due */
+static int real_output = -1;	  /* while output is held back */
 
 static void wait_for_pager(void)
 {
@@ -52,21 +56,52 @@ static void start_pager(const char *command)
 	close(ends[1]);
 }
 
+void output_hold_back(void)
+{
+	scoped_free char *folder = state_path("");
+	scoped_fd int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	/* Not every file system has files without a name. */
+	if (fd < 0)
+		fd = memfd_create("diff", MFD_CLOEXEC);
+	real_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (fd < 0 || real_output < 0 || dup2(fd, STDOUT_FILENO) < 0)
+		die("cannot set the diff aside: %m");
+}
+
+static void send_held_back(void)
+{
+	const bool whole = !fflush(stdout) && !ferror(stdout);
+	scoped_fd int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	char chunk[64 * KIB];
+	off_t done = 0;
+
+	if (!whole || fd < 0 || dup2(real_output, STDOUT_FILENO) < 0)
+		die("cannot set the diff aside: %m");
+	if (pager_command)
+		start_pager(pager_command);
+	for (ssize_t got; !ferror(stdout) && (got = pread(fd, chunk, sizeof(chunk), done)) > 0;)
+		done += (off_t)fwrite(chunk, 1, got, stdout);
+}
+
 void output_open(void)
 {
 	const char *terminal = getenv("TERM") ?: "dumb", *no_colour = getenv("NO_COLOR") ?: "";
 	const char *command = getenv("PAGER") ?: DEFAULT_PAGER;
 
-	on_terminal = isatty(STDOUT_FILENO);
+	on_terminal = isatty(real_output >= 0 ? real_output : STDOUT_FILENO);
 	if (!on_terminal || !strcmp(terminal, "dumb"))
 		return;
 	coloured = !no_colour[0];
-	if (command[0])
-		start_pager(command);
+	pager_command = command[0] ? command : NULL;
+	if (pager_command && real_output < 0)
+		start_pager(pager_command);
 }
 
 void output_close(void)
 {
+	if (real_output >= 0)
+		send_held_back();
 	if (pager) {
 		before_dying = NULL;
 		wait_for_pager();

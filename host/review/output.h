@@ -5,6 +5,8 @@
 
 enum colour { PLAIN, BOLD, RED, GREEN, YELLOW, CYAN };
 
+/* From now on nothing goes out before output_close(), so no write waits for a reader. */
+void output_hold_back(void);
 /* Starts the pager, if there is to be one. */
 void output_open(void);
 /* Waits for the pager. Ends the program if something could not be written. */

@@ -15,6 +15,8 @@
 #include "host/run/spawn.h"
 #include "host/terminal/relay.h"
 
+#define NOT_APPLIED "nothing was applied, as the run ended with status %d"
+
 void applier_check(struct applier *applier, const char *workspace)
 {
 	const struct box box = { .workspace = (char *)workspace };
@@ -106,6 +108,30 @@ void applier_start(struct applier *applier, const struct box *box, struct boot *
 	boot->live_fd = ends[1];
 }
 
+int applier_after_join(const struct applier *applier, const char *box_name, int status)
+{
+	if (status) {
+		notice(NOT_APPLIED, status);
+		return status;
+	}
+
+	scoped_free char *helper = helper_require("turret-review");
+	scoped_free const char **argv =
+		alloc_zeroed((4 + 2 * applier->trusted.count + 1) * sizeof(char *));
+	const char **next = argv;
+
+	*next++ = "turret";
+	*next++ = "apply";
+	*next++ = "--box";
+	*next++ = box_name;
+	for (size_t i = 0; i < applier->trusted.count; i++) {
+		*next++ = "--trust";
+		*next++ = applier->trusted.names[i];
+	}
+	execv(helper, (char **)argv);
+	die("cannot start %s: %m", shown(helper));
+}
+
 int applier_finish(struct applier *applier, const struct box *box, int status)
 {
 	relay_drain_helper_errors();
@@ -113,7 +139,7 @@ int applier_finish(struct applier *applier, const struct box *box, int status)
 		notice("the workspace stopped following the box; applying the rest now");
 	if (!applier->live && (!applier->on_success || status)) {
 		if (applier->on_success)
-			notice("nothing was applied, as the run ended with status %d", status);
+			notice(NOT_APPLIED, status);
 		review_after_run(box);
 		return status;
 	}

@@ -16,5 +16,7 @@ struct applier {
 void applier_check(struct applier *applier, const char *workspace);
 /* Before the run. Sets `boot->live_fd`. */
 void applier_start(struct applier *applier, const struct box *box, struct boot *boot);
+/* For a command that has joined a running box. Takes its status, and gives the run's. */
+int applier_after_join(const struct applier *applier, const char *box_name, int status);
 /* After the run, in place of review_after_run(). Takes the command's status and gives the run's. */
 int applier_finish(struct applier *applier, const struct box *box, int status);

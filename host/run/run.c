@@ -23,14 +23,13 @@
 #include "host/run/hidden.h"
 #include "host/run/proc.h"
 #include "host/run/spawn.h"
+#include "host/run/status.h"
 #include "host/run/watches.h"
+#include "host/session/keeper.h"
+#include "host/session/stand_in.h"
 #include "host/terminal/relay.h"
 
-#define EXIT_NOT_EXECUTABLE 126
-#define EXIT_NOT_FOUND	    127
-#define EXIT_SIGNAL_BASE    128
-
-enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_BROKER };
+enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_KEEPER, POLL_BROKER };
 enum { POLL_LIMITS = POLL_BROKER + BROKER_POLL_COUNT };
 enum { POLL_RELAY = POLL_LIMITS + LIMITS_POLL_COUNT };
 
@@ -41,16 +40,20 @@ struct run {
 	bool sentry_spoke;
 	struct lane_cache lane;
 	char *rewriter;
-	const char *workspace;
+	const struct box *box;
 	struct watches watches;
 	const struct boot *boot;
 	const struct limits *limits;
 	struct hidden_files hidden;
 
+	bool stays;	  /* see run_options */
+	int first_status; /* once the box has outlived its first command; -1 before */
 	bool over;
 	bool broke_protocol;
 	struct message verdict; /* MESSAGE_EXITED or MESSAGE_EXEC_FAILED, once one has come */
 };
+
+static struct run *current;
 
 static void close_fd(int *fd)
 {
@@ -68,6 +71,19 @@ static int make_channel(int *sentry_end)
 		die("cannot make a socket pair: %m");
 	*sentry_end = ends[1];
 	return ends[0];
+}
+
+static void leave_out_streams(struct boot *boot)
+{
+	for (int i = 0; i < 3; i++)
+		boot->stdio[i] = (struct boot_stdio){ STDIO_CLOSED, -1 };
+	boot->terminal.input_fd = boot->terminal.output_fd = -1;
+}
+
+static void report_troubles(void)
+{
+	hidden_report(&current->hidden);
+	limits_report();
 }
 
 static void start(struct run *run, const struct box *box, struct boot *boot)
@@ -94,7 +110,10 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	record_prepare(box, boot);
 
 	run->signal_fd = signals_take(boot);
-	relay_prepare(boot);
+	if (boot->argv[0])
+		relay_prepare(boot);
+	else
+		leave_out_streams(boot);
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || prctl(PR_SET_DUMPABLE, 0))
 		die("cannot set up the host side: %m");
 	limits_prepare(run->limits, boot);
@@ -102,12 +121,43 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 
 	limits_start(run->sentry, run->channel_fd);
 	relay_start(run->channel_fd);
+	relay_suspender = stand_in_waits() ? stand_in_suspend : NULL;
 	broker_start(run->channel_fd);
+	keeper_start(boot, run->channel_fd, run->request_fd);
+	keeper_command_ended = report_troubles;
 	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
 	close_fd(&boot->live_fd);
 	record_start(box, boot);
+}
+
+static bool first_runs(const struct run *run)
+{
+	return run->boot->argv[0] && run->first_status < 0;
+}
+
+static void signal_first(const struct run *run, int number)
+{
+	message_send(run->channel_fd, (struct message){ MESSAGE_SIGNAL, { number } }, -1);
+}
+
+static void obey_signal(struct run *run, int number)
+{
+	if (first_runs(run) && !relay_signal(number))
+		signal_first(run, number);
+	else if (!first_runs(run) && signal_ends_turret(number))
+		keeper_stop();
+}
+
+/* The stand-in was killed, and commands that have joined are not to suffer for it. */
+static void lose_user(struct run *run)
+{
+	run->stays = false;
+	if (first_runs(run))
+		signal_first(run, SIGKILL);
+	else
+		stand_in_release(EXIT_TURRET);
 }
 
 static void take_signal(struct run *run)
@@ -117,12 +167,41 @@ static void take_signal(struct run *run)
 	if (read(run->signal_fd, &info, sizeof(info)) != sizeof(info))
 		return;
 
-	int number = (int)info.ssi_signo;
+	const int number = stand_in_signal(&info);
 
-	if (number == SIGCHLD)
+	if (info.ssi_signo == SIGCHLD)
 		run->over |= sentry_has_died(run->sentry);
-	else if (!relay_signal(number))
-		message_send(run->channel_fd, (struct message){ MESSAGE_SIGNAL, { number } }, -1);
+	else if (stand_in_waits() && !stand_in_present())
+		lose_user(run);
+	else if (number && !signal_is_taken(number))
+		raise(number);
+	else if (number)
+		obey_signal(run, number);
+}
+
+/* From here on the box runs in the background. */
+static void leave_user(struct run *run, int status)
+{
+	run->first_status = status;
+	if (!run->stays)
+		stand_in_release(status);
+}
+
+static void outlive_first(struct run *run, int wait_status)
+{
+	const bool delivered = relay_finish();
+
+	hidden_report(&run->hidden);
+
+	const int by_limit = limits_first_ended();
+	const int status = by_limit >= 0 ? by_limit : status_of_exit(wait_status);
+
+	keeper_first_ended();
+	if (run->stays && keeper_command_count())
+		notice("waiting for the commands that have joined box %s; 'turret stop --box %s' "
+		       "ends them",
+		       run->box->name, run->box->name);
+	leave_user(run, !status && !delivered ? EXIT_TURRET : status);
 }
 
 /* False if there is none now. */
@@ -147,6 +226,20 @@ static bool take_message(struct run *run)
 	case MESSAGE_EXEC_FAILED:
 		run->verdict = message;
 		run->over = true;
+		break;
+	case MESSAGE_READY:
+		if (!run->boot->argv[0] && run->first_status < 0 && !run->over) {
+			hidden_report(&run->hidden);
+			leave_user(run, 0);
+		}
+		break;
+	case MESSAGE_FIRST_EXITED:
+		if (first_runs(run))
+			outlive_first(run, message.value[0]);
+		break;
+	case MESSAGE_PROCESSES:
+		if (!keeper_take_message(&message, take_fd(&fd)))
+			run->broke_protocol = run->over = true;
 		break;
 	case MESSAGE_REWRITE:
 		if (run->lane.folder_fd < 0)
@@ -185,7 +278,7 @@ static bool take_message(struct run *run)
 
 static void answer_watch(struct run *run, int folder_fd)
 {
-	int number = watches_add(&run->watches, run->workspace, folder_fd);
+	int number = watches_add(&run->watches, run->box->workspace, folder_fd);
 
 	message_send(run->request_fd, (struct message){ MESSAGE_WATCHING, { number } },
 		     number ? run->watches.fd : -1);
@@ -214,6 +307,8 @@ static void answer_request(struct run *run)
 		message_send(run->request_fd, limits_memory_used(), -1);
 		return;
 	}
+	if (request.type == MESSAGE_FROZEN && keeper_take_message(&request, take_fd(&sent_fd)))
+		return;
 	if (request.type != MESSAGE_OPEN_PROC) {
 		run->broke_protocol = run->over = true;
 		return;
@@ -260,6 +355,7 @@ static void serve_round(struct run *run)
 	};
 	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
 
+	timeout = sooner(timeout, keeper_before_poll(fds + POLL_KEEPER));
 	timeout = sooner(timeout, limits_before_poll(fds + POLL_LIMITS));
 	broker_before_poll(fds + POLL_BROKER);
 	if (poll(fds, ARRAY_SIZE(fds), sooner(timeout, record_timeout())) < 0) {
@@ -279,18 +375,18 @@ static void serve_round(struct run *run)
 		answer_request(run);
 	if (fds[POLL_SIGNALS].revents)
 		take_signal(run);
+	if (!run->over)
+		keeper_after_poll(fds + POLL_KEEPER);
 	lane_cache_tick(&run->lane, run->rewriter);
 }
 
-static int report_exec_failure(const char *command, int error)
+static int report_exec_failure(const struct run *run)
 {
-	if (error == ENOENT && !strchr(command, '/'))
-		notice("%s: command not found in the box", shown(command));
-	else
-		notice("%s: %s", shown(command), strerror(error));
-	if (error == ENOENT && command[0] == '/' && !access(command, F_OK))
-		notice("the host has that file; --ro PATH shows it, or its interpreter, to a box");
-	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+	scoped_text struct text lines = { 0 };
+	int status = status_of_failure(&run->verdict, run->boot->argv[0], run->boot->cwd, &lines);
+
+	relay_print(lines.bytes, lines.length);
+	return status;
 }
 
 static void report_sentry_failure(const struct run *run, int status)
@@ -305,16 +401,18 @@ static void report_sentry_failure(const struct run *run, int status)
 		       WEXITSTATUS(status));
 }
 
-static int conclude(const struct run *run, const char *command, int sentry_status)
+static int conclude(const struct run *run, int sentry_status)
 {
-	int value = run->verdict.value[0], by_limit = limits_finish(run->verdict.type);
+	const int by_limit = limits_finish(run->verdict.type);
 
 	if (by_limit >= 0)
 		return by_limit;
+	if (run->verdict.type && run->first_status >= 0)
+		return run->first_status;
 	if (run->verdict.type == MESSAGE_EXITED)
-		return WIFSIGNALED(value) ? EXIT_SIGNAL_BASE + WTERMSIG(value) : WEXITSTATUS(value);
-	if (run->verdict.type == MESSAGE_EXEC_FAILED)
-		return report_exec_failure(command, value);
+		return status_of_exit(run->verdict.value[0]);
+	if (run->verdict.type == MESSAGE_EXEC_FAILED && run->boot->argv[0])
+		return report_exec_failure(run);
 	report_sentry_failure(run, sentry_status);
 	return EXIT_TURRET;
 }
@@ -326,13 +424,16 @@ static const char *failure_of(const struct run *run)
 	return run->verdict.type ? NULL : "the sentry ended before the command did";
 }
 
-int run_in_box(const struct box *box, struct boot *boot, const struct limits *limits)
+int run_in_box(const struct box *box, struct boot *boot, const struct run_options *options)
 {
-	struct run run = { .workspace = box->workspace, .limits = limits };
+	static struct run run;
 
+	run = (struct run){ .box = box, .boot = boot, .first_status = -1 };
+	run.limits = options->limits;
+	run.stays = options->stays;
+	current = &run;
 	start(&run, box, boot);
 	/* While the sentry starts up. */
-	run.boot = boot;
 	hidden_find(&run.hidden, boot);
 	while (!run.over)
 		serve_round(&run);
@@ -357,10 +458,11 @@ int run_in_box(const struct box *box, struct boot *boot, const struct limits *li
 	watches_close(&run.watches);
 	hidden_report(&run.hidden);
 
-	int status = conclude(&run, boot->argv[0], sentry_status);
+	int status = conclude(&run, sentry_status);
 
 	if (!status && !delivered)
 		status = EXIT_TURRET;
+	keeper_box_ended(run.verdict.type ? EXIT_SIGNAL_BASE + SIGKILL : EXIT_TURRET);
 	record_finish(status, failure_of(&run));
 	return status;
 }

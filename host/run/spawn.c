@@ -11,6 +11,7 @@
 #include "base/landlock.h"
 #include "host/cli/report.h"
 #include "host/limits/limits.h"
+#include "host/session/stand_in.h"
 
 static const int handled_signals[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGWINCH, SIGCONT, SIGTSTP,
@@ -22,21 +23,33 @@ static const int ignorable_signals[] = {
 	SIGPIPE, SIGXFSZ, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU,
 };
 
+static sigset_t taken;
+
 static bool is_ignored(const struct boot *boot, int number)
 {
 	return boot->ignored_signals >> (number - 1) & 1;
+}
+
+uint64_t signals_ignored(void)
+{
+	static uint64_t ignored;
+	static bool known;
+
+	for (size_t i = 0; !known && i < ARRAY_SIZE(ignorable_signals); i++) {
+		struct sigaction action;
+
+		if (!sigaction(ignorable_signals[i], NULL, &action) && action.sa_handler == SIG_IGN)
+			ignored |= 1ULL << (ignorable_signals[i] - 1);
+	}
+	known = true;
+	return ignored;
 }
 
 int signals_take(struct boot *boot)
 {
 	sigset_t set;
 
-	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {
-		struct sigaction action;
-
-		if (!sigaction(ignorable_signals[i], NULL, &action) && action.sa_handler == SIG_IGN)
-			boot->ignored_signals |= 1ULL << (ignorable_signals[i] - 1);
-	}
+	boot->ignored_signals = signals_ignored();
 	if (is_ignored(boot, SIGCHLD))
 		signal(SIGCHLD, SIG_DFL);
 
@@ -45,6 +58,9 @@ int signals_take(struct boot *boot)
 		sigaddset(&set, handled_signals[i]);
 	if (is_ignored(boot, SIGTSTP))
 		sigdelset(&set, SIGTSTP);
+	if (stand_in_waits())
+		sigaddset(&set, STAND_IN_SIGNAL);
+	taken = set;
 	sigprocmask(SIG_BLOCK, &set, NULL);
 
 	int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -54,18 +70,29 @@ int signals_take(struct boot *boot)
 	return fd;
 }
 
+bool signal_is_taken(int number)
+{
+	return sigismember(&taken, number) == 1;
+}
+
+bool signal_ends_turret(int number)
+{
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
 void signals_release(int signal_fd)
 {
 	struct signalfd_siginfo pending[ARRAY_SIZE(handled_signals)];
 	sigset_t set;
 
 	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGQUIT);
-	sigaddset(&set, SIGTERM);
-	if (read(signal_fd, pending, sizeof(pending)) >= 0 || errno == EAGAIN)
-		sigprocmask(SIG_UNBLOCK, &set, NULL);
+	for (int number = 1; number <= STAND_IN_SIGNAL; number++) {
+		if (signal_ends_turret(number) || number == STAND_IN_SIGNAL)
+			sigaddset(&set, number);
+	}
+	while (read(signal_fd, pending, sizeof(pending)) == sizeof(pending))
+		;
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
 static void pass_on(int fd)

@@ -5,9 +5,14 @@
 
 #include "base/boot.h"
 
+/* Those that Turret was started to ignore, as in `struct boot`. */
+uint64_t signals_ignored(void);
 /* Blocks the signals that a run handles and returns a signalfd for them. Notes in `boot` those
  * that Turret was started to ignore. */
 int signals_take(struct boot *boot);
+bool signal_is_taken(int number);
+/* Whether it is one by which a user asks a program to end. */
+bool signal_ends_turret(int number);
 /* Once the command is gone: drops the signals that were meant for it, and lets later ones end a
  * Turret whose output nobody reads. */
 void signals_release(int signal_fd);

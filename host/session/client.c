@@ -40,13 +40,12 @@ void session_die(const char *box_name, int error)
 	if (error == -EPERM)
 		die("box %s is being run by another user", box_name);
 	if (error == -EAGAIN)
-		die("box %s does not answer; the 'turret run' that began it may be suspended",
+		die("box %s does not answer; its keeper, a 'turret' process, may be stopped",
 		    box_name);
 	die("cannot reach box %s: %s", box_name, strerror(-error));
 }
 
-/* The next packet that is no notice. Those go to `notices`, or with NULL to standard error. */
-static int next_answer(int session, struct session_packet *packet, struct text *notices)
+int session_answer(int session, struct session_packet *packet, struct text *notices)
 {
 	int error;
 
@@ -71,7 +70,7 @@ int session_ask(int session, struct session_packet *packet)
 	/* The descriptors are the caller's, and a keeper that has hung up may have said why. */
 	packet->fd_count = 0;
 	if (!error || error == -EPIPE || error == -ECONNRESET)
-		error = next_answer(session, packet, NULL);
+		error = session_answer(session, packet, NULL);
 	return error == -EPIPE ? -ESRCH : error;
 }
 
@@ -82,19 +81,36 @@ int session_freeze(int session)
 	return session_ask(session, &packet);
 }
 
+int session_freeze_for_apply(int session)
+{
+	scoped_packet struct session_packet packet = { .type = SESSION_FREEZE, .value = { true } };
+
+	return session_ask(session, &packet);
+}
+
+void session_add_applied(struct text *fields, const char *path, const struct store_stamp *host)
+{
+	field_add(fields, "applied", "%lu %lu %u %ld %ld %ld %ld %ld %ld %ld %s", host->dev,
+		  host->ino, host->mode, host->size, host->mtime.tv_sec, host->mtime.tv_nsec,
+		  host->ctime.tv_sec, host->ctime.tv_nsec, host->taken.tv_sec, host->taken.tv_nsec,
+		  path);
+}
+
 int session_stop(int session)
 {
 	scoped_packet struct session_packet packet = { .type = SESSION_STOP };
 	int error = session_ask(session, &packet);
 
 	while (!error)
-		error = next_answer(session, &packet, NULL);
+		error = session_answer(session, &packet, NULL);
 	return error == -EPIPE || error == -ESRCH ? 0 : error;
 }
 
 /* Returns its place among the packet's descriptors. */
 static size_t add_descriptor(struct session_packet *packet, int fd)
 {
+	if (fd < 0)
+		return SESSION_FDS_MAX;
 	for (size_t i = 0; i < packet->fd_count; i++) {
 		if (packet->fds[i] == fd)
 			return i;
@@ -164,11 +180,10 @@ int session_run(int session, const struct session_command *command)
 			  (intmax_t)min(command->timeout, (uint64_t)INT64_MAX));
 	if (command->detach)
 		field_add(body, "detach", "1");
-	else
-		add_streams(&packet, command);
+	add_streams(&packet, command);
 	text_add(body, text_string(&command->fields), command->fields.length);
 
-	int error = session_ask(session, &packet) ?: next_answer(session, &packet, NULL);
+	int error = session_ask(session, &packet) ?: session_answer(session, &packet, NULL);
 
 	return error ?: packet.type == SESSION_STARTED ? packet.value[0] : -EPROTO;
 }
@@ -179,7 +194,7 @@ int session_wait(int session, struct text *notices, bool *timed_out)
 	int error;
 
 	do
-		error = next_answer(session, &packet, notices);
+		error = session_answer(session, &packet, notices);
 	while (!error && packet.type != SESSION_ENDED);
 	if (timed_out)
 		*timed_out = !error && packet.value[1];

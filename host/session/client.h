@@ -9,8 +9,11 @@
 
 #include "base/boot.h"
 #include "host/session/protocol.h"
+#include "store/store.h"
 
 int session_connect(const char *box_name);
+/* The next packet that is no notice. Those go to `notices`, or with NULL to standard error. */
+must_check int session_answer(int session, struct session_packet *packet, struct text *notices);
 /* Sends `packet` and puts the answer in its place. Notices on the way are printed. */
 must_check int session_ask(int session, struct session_packet *packet);
 /* Why the last request was refused. Safe to show. */
@@ -19,9 +22,14 @@ const char *session_refusal(void);
 no_return void session_die(const char *box_name, int error);
 
 /* Returns once the store is written out and the box stands still. It stays so, and cannot end,
- * until `session` is closed. Any number may hold it at once. The caller does not get the box's
+ * until `session` is closed. Callers take turns. The caller does not get the box's
  * lock, and must not write to the store. */
 must_check int session_freeze(int session);
+/* The same, and the box first takes its own copy of all that it shows from the workspace under
+ * another name, so that an apply cannot take it away. */
+must_check int session_freeze_for_apply(int session);
+/* Adds to a SESSION_APPLIED that the host's file at the box's `path` now equals the box's. */
+void session_add_applied(struct text *fields, const char *path, const struct store_stamp *host);
 /* Ends every process, and returns when the box is at rest and its lock is free. */
 must_check int session_stop(int session);
 
@@ -30,13 +38,13 @@ struct session_command {
 	char *const *variables; /* NAME=VALUE over the box's own, ending with NULL; or NULL */
 	const char *folder;	/* in the box; NULL for its workspace, or its home without one */
 	uint64_t timeout;	/* in milliseconds; 0 for the box's default */
-	/* The keeper takes its output for `attach`, and its input is empty. It runs on when the
-	 * connection closes, which kills any other command. */
+	/* The keeper takes its output for `attach`. Its input is empty, unless `stdio` asks for a
+	 * terminal. It runs on when the connection closes, which kills any other command. */
 	bool detach;
 	/* Pipes must be non-blocking. The descriptors stay the caller's. Zeroed means closed. */
 	struct boot_stdio stdio[3];
 	const struct boot_terminal *terminal; /* if a stream is STDIO_TERMINAL */
-	struct text fields;		      /* further ones for the request; see join.c */
+	struct text fields;		      /* further ones for the request; see request.c */
 };
 
 /* Returns the command's pid in the box, or 0 if it could not be executed. Either way, unless it is

@@ -19,31 +19,34 @@ enum session_type {
 	/* Requests. Each is answered with DONE or REFUSED, unless it says otherwise. */
 	SESSION_RUN = 1,       /* see session_run(); ACCEPTED, STARTED, and at last ENDED */
 	SESSION_STATUS = 2,    /* fields: state, keeper, started, ends, memory, commands */
-	SESSION_PROCESSES = 3, /* fields: process, each "PID PARENT STATE KIND STARTED", and arg */
-	SESSION_STOP = 4,      /* the connection closes once the box is at rest */
+	SESSION_PROCESSES = 3, /* fields: process, each with its args; see ps.c */
+	SESSION_STOP = 4,      /* field: grace; the connection closes once the box is at rest */
 	SESSION_PAUSE = 5,
 	SESSION_RESUME = 6,
-	SESSION_FREEZE = 7,  /* see session_freeze() */
-	SESSION_EXTEND = 8,  /* field: milliseconds from now, or none for no end */
-	SESSION_NETWORK = 9, /* fields: allow, deny, publish */
-	SESSION_ATTACH = 10, /* value[0]: a detached command's pid, or 0 for the latest; STARTED */
-	SESSION_READ = 11,   /* after ATTACH: one OUTPUT as soon as there is any, or else ENDED */
-	SESSION_END = 12,    /* value[0]: a command's pid; ends it as its time limit would */
+	SESSION_FREEZE = 7,   /* value[0]: whether it is for an apply; see session_freeze() */
+	SESSION_EXTEND = 8,   /* field: milliseconds from now, or none for no end */
+	SESSION_NETWORK = 9,  /* fields: allow, deny, publish */
+	SESSION_ATTACH = 10,  /* value[0]: a detached command's pid, or 0 for the latest; STARTED */
+	SESSION_READ = 11,    /* after ATTACH: one OUTPUT as soon as there is any, or else ENDED */
+	SESSION_END = 12,     /* value[0]: a command's pid; ends it as its time limit would */
+	SESSION_APPLIED = 13, /* after FREEZE; fields: applied, see session_add_applied() */
 
 	/* For the connection's command, and not answered. */
 	SESSION_SIGNAL = 32,	     /* value[0]: the signal */
 	SESSION_RESIZE = 33,	     /* as MESSAGE_RESIZE */
 	SESSION_TERMINAL_TAKEN = 34, /* answers TERMINAL_WANTED; output waits for it */
+	SESSION_INPUT = 35,	     /* body: keys for the terminal of the attached command */
 
 	/* From the keeper. */
 	SESSION_DONE = 64,
 	SESSION_REFUSED = 65,  /* body: why, safe to show */
 	SESSION_ACCEPTED = 66, /* without this, the command has not run */
-	SESSION_STARTED = 67,  /* value[0]: its pid in the box */
-	SESSION_ENDED = 68,    /* values: the status to exit with, and whether it timed out */
-	SESSION_GONE = 69,     /* the box has ended, and the command has not run after all */
-	SESSION_NOTICE = 70,   /* body: whole lines for standard error, safe to show */
-	SESSION_OUTPUT = 71,   /* values: 1 or 2, and whether bytes were dropped before; body */
+	SESSION_STARTED =
+		67,	     /* values: its pid in the box; for ATTACH, whether it has a terminal */
+	SESSION_ENDED = 68,  /* values: the status to exit with, and whether it timed out */
+	SESSION_GONE = 69,   /* the box has ended, and the command has not run after all */
+	SESSION_NOTICE = 70, /* body: whole lines for standard error, safe to show */
+	SESSION_OUTPUT = 71, /* values: 1 or 2, and whether bytes were dropped before; body */
 	SESSION_TERMINAL_WANTED = 72,
 	SESSION_TERMINAL_KEYS = 73,
 };
@@ -69,7 +72,7 @@ void field_add(struct text *body, const char *name, const char *format, ...) pri
 const char *field_next(const struct text *body, const char *name, const char *previous);
 int64_t field_integer(const struct text *body, const char *name, int64_t otherwise);
 #define field_for_each(value, body, name) \
-	for (const char *value = NULL; (value = field_next(body, name, value));)
+	for (const char *value = NULL; ((value) = field_next(body, name, value));)
 
 /* Each takes the box's folder, whose path may be of any length, and returns a socket or a negative
  * errno. Only the holder of the box's lock may listen. */

@@ -27,10 +27,14 @@
 
 static struct streams streams;
 static int channel = -1, helper_errors = -1;
-static bool running;
+static bool running, suspended;
 static bool wanted, ever_raw, output_lost;
 static bool
 	screen_converted; /* what waits to be shown is fit only for a terminal that is not raw */
+
+void (*relay_sender)(struct message message);
+void (*relay_suspender)(void);
+void (*relay_listener)(const char *lines, size_t length);
 
 void relay_reserve_streams(void)
 {
@@ -45,7 +49,14 @@ void relay_reserve_streams(void)
 
 void relay_prepare(struct boot *boot)
 {
-	streams_prepare(&streams, boot);
+	static struct boot prepared;
+	static bool done;
+
+	if (!done)
+		streams_prepare(&streams, &prepared);
+	done = true;
+	memcpy(boot->stdio, prepared.stdio, sizeof(boot->stdio));
+	boot->terminal = prepared.terminal;
 }
 
 /* So that the other end of a pipe notices when the command closes it. */
@@ -88,7 +99,10 @@ static void send_message(enum message_type type, uint32_t first, uint32_t second
 {
 	struct message message = { .type = type, .value = { (int32_t)first, (int32_t)second } };
 
-	message_send(channel, message, -1);
+	if (relay_sender)
+		relay_sender(message);
+	else
+		message_send(channel, message, -1);
 }
 
 static void send_size(void)
@@ -145,7 +159,7 @@ static void settle_terminal(void)
 {
 	struct flow *keyboard = streams.keyboard;
 
-	if (!wanted)
+	if (!wanted || suspended)
 		return;
 	if (keyboard->pipe_fd < 0 || !terminal_in_foreground(keyboard->user_fd)) {
 		raw_leave();
@@ -170,18 +184,31 @@ void relay_terminal_wanted(void)
 
 /* Signals */
 
-static void stop_job(void)
+static void stop_self(void)
 {
 	sigset_t stop, old;
 
-	raw_leave();
-	send_message(MESSAGE_SIGNAL, SIGTSTP, 0);
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTSTP);
 	raise(SIGTSTP);
 	sigprocmask(SIG_UNBLOCK, &stop, &old); /* stops here, unless no shell could continue us */
 	sigprocmask(SIG_SETMASK, &old, NULL);
-	send_message(MESSAGE_SIGNAL, SIGCONT, 0);
+}
+
+static void stop_job(void)
+{
+	raw_leave();
+	send_message(MESSAGE_SIGNAL, SIGTSTP, 0);
+	suspended = true;
+	(relay_suspender ?: stop_self)();
+}
+
+static void continue_job(void)
+{
+	if (suspended)
+		send_message(MESSAGE_SIGNAL, SIGCONT, 0);
+	suspended = false;
+	settle_terminal();
 }
 
 bool relay_signal(int signal)
@@ -190,8 +217,8 @@ bool relay_signal(int signal)
 		return false;
 	if (signal == SIGTSTP)
 		stop_job();
-	if (signal != SIGWINCH)
-		settle_terminal();
+	if (signal == SIGCONT || (signal == SIGTSTP && !relay_suspender))
+		continue_job();
 	send_size();
 	return true;
 }
@@ -327,7 +354,9 @@ int relay_before_poll(struct pollfd fds[RELAY_POLL_COUNT])
 
 		fds[i] = idle ? (struct pollfd){ .fd = -1 } : flow_poll(flow);
 	}
-	return wanted && !raw_active() && streams.keyboard->pipe_fd >= 0 ? FOREGROUND_CHECK_MS : -1;
+	if (!wanted || suspended || raw_active() || streams.keyboard->pipe_fd < 0)
+		return -1;
+	return FOREGROUND_CHECK_MS;
 }
 
 void relay_after_poll(const struct pollfd fds[RELAY_POLL_COUNT])
@@ -399,6 +428,8 @@ void relay_set_key_by_key(bool key_by_key)
 
 void relay_print(const char *lines, size_t length)
 {
+	if (relay_listener && length)
+		relay_listener(lines, length);
 	/* A message that waits may be the one that takes the screen. */
 	if (holds_notices() || notices_waiting() ||
 	    (running && streams.error_on_terminal && streams.screen && message_waiting()))
@@ -439,5 +470,9 @@ bool relay_finish(void)
 	stop_holding();
 	if (streams.input_copy > 0)
 		lseek(0, lseek(streams.input_copy, 0, SEEK_CUR), SEEK_SET);
+	if (streams.screen)
+		close(streams.screen->user_fd);
+	streams.input_copy = -1;
+	streams.screen = streams.keyboard = NULL;
 	return !output_lost;
 }

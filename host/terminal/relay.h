@@ -6,12 +6,19 @@
 #include <poll.h>
 
 #include "base/boot.h"
+#include "base/message.h"
+
+/* Each is optional. The first takes the messages for the sentry, and the second stops the job in
+ * place of this process, which is sent SIGCONT afterwards. The third hears all of relay_print(). */
+extern void (*relay_sender)(struct message message);
+extern void (*relay_suspender)(void);
+extern void (*relay_listener)(const char *lines, size_t length);
 
 /* Call before opening anything: fills the closed ones of descriptors 0 to 2, and notes which. */
 void relay_reserve_streams(void);
 
 /* Fills `boot->stdio` and `boot->terminal`. The descriptors are above 2 and close on exec; two
- * streams may name the same one. Dies on failure. */
+ * streams may name the same one. A second call gives the same again. Dies on failure. */
 void relay_prepare(struct boot *boot);
 
 /* The sentry has its descriptors: closes the copies here. The relay sends its messages on
@@ -50,7 +57,7 @@ int relay_open_helper_errors(void);
 /* After relay_finish(): prints the rest, until the helper has gone. */
 void relay_drain_helper_errors(void);
 
-/* Call once the sentry has gone. Until then keep polling, as it may be waiting to write.
+/* Call once the sentry has closed the streams, or has gone. Until then keep polling, as it may be waiting to write.
  * Sends out what is left and restores the terminal, which exit() and death by a signal also do.
  * Returns false if output was lost to a failed write, which it has reported: a command that
  * succeeded should then end in EXIT_TURRET. */

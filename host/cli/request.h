@@ -1,0 +1,28 @@
+/* host/cli/request.h - the command line of `turret run` and `turret start`. */
+#pragma once
+
+#include "host/cli/options.h"
+#include "host/policy/policy.h"
+#include "host/run/applier.h"
+#include "host/session/keeper.h"
+
+struct request {
+	struct options parser;
+	struct policy policy;
+	struct boot boot;
+	struct keeper_options keeper;
+	struct applier applier;
+	const char *record;
+	bool throwaway, no_record, detach, json;
+	bool platform_named;
+
+	char *workspace;
+	char *box_name; /* NULL with --rm */
+	struct box *box;
+};
+
+extern const struct command_spec run_command, start_command;
+
+/* Reads the words and the policy files, and ends the program on a mistake in either. It starts
+ * nothing and writes nothing. `request` is zeroed. */
+void request_parse(struct request *request, const struct command_spec *command, char **words);

@@ -1,0 +1,112 @@
+/* host/session/changes.c - `turret allow`, `deny` and `publish`, as the keeper carries them out.
+ * A change lasts until the box stops. */
+#include <string.h>
+
+#include "base/alloc.h"
+#include "host/cli/report.h"
+#include "host/network/broker.h"
+#include "host/session/private.h"
+
+/* Those before it came with the policy. */
+static size_t first_live_rule = SIZE_MAX;
+
+static bool same_hosts(const struct rule *a, const struct rule *b)
+{
+	return !strcmp(a->name, b->name) && a->subdomains == b->subdomains && a->port == b->port &&
+	       a->range.bits == b->range.bits &&
+	       !memcmp(&a->range.base, &b->range.base, sizeof(a->range.base));
+}
+
+/* Of an `allow` and a `deny` in the same words, the later counts. */
+static void add_rule(struct network *network, const struct rule *rule)
+{
+	first_live_rule = min(first_live_rule, network->rule_count);
+	for (size_t i = first_live_rule; i < network->rule_count; i++) {
+		if (same_hosts(&network->rules[i], rule)) {
+			network->rules[i].deny = rule->deny;
+			return;
+		}
+	}
+	network_add_rule(network, rule);
+}
+
+static void grant(const char *name, const char *value)
+{
+	scoped_free char *term = string_format("%s=%s", name, value);
+	bool known = false;
+
+	field_for_each(have, &keeper.options.terms, "term") known |= !strcmp(have, term);
+	if (!known)
+		field_add(&keeper.options.terms, "term", "%s", term);
+	keeper_record(name, value);
+}
+
+static void change_rules(struct client *client, const char *name, bool deny)
+{
+	struct network *network = keeper.options.network;
+
+	field_for_each(value, &client->request.body, name)
+	{
+		struct rule rule;
+
+		if (!rule_parse(value, &rule))
+			continue;
+		rule.deny = deny;
+		add_rule(network, &rule);
+		grant(name, value);
+		if (!deny && network_judge_rule(network, &rule) == VERDICT_DENIED)
+			client_notice(client, "%s stays closed, as another rule denies it",
+				      shown(value));
+	}
+}
+
+/* A box that began without rules has not read the host's settings. */
+static void take_proxies(struct network *network, const struct text *fields)
+{
+	if (network->proxies_read || !field_next(fields, "allow", NULL))
+		return;
+	network->proxies_read = true;
+	text_add_string(&network->https_proxy, field_next(fields, "https_proxy", NULL) ?: "");
+	text_add_string(&network->http_proxy, field_next(fields, "http_proxy", NULL) ?: "");
+	text_add_string(&network->no_proxy, field_next(fields, "no_proxy", NULL) ?: "");
+}
+
+static bool publish(struct client *client, const char *value)
+{
+	struct published_port port;
+
+	if (!published_port_parse(value, &port))
+		return true;
+
+	int error = broker_publish(&port);
+
+	if (error)
+		client_refuse(client, "cannot listen on the host's port %u: %s", port.host,
+			      strerror(-error));
+	else
+		grant("publish", value);
+	return !error;
+}
+
+void network_change(struct client *client)
+{
+	if (!keeper.options.network) {
+		client_refuse(client, "the network of box %s cannot change", keeper.box->name);
+		return;
+	}
+	field_for_each(value, &client->request.body, "publish")
+	{
+		if (!publish(client, value))
+			return;
+	}
+	take_proxies(keeper.options.network, &client->request.body);
+	change_rules(client, "deny", true);
+	change_rules(client, "allow", false);
+
+	int error = broker_rules_changed();
+
+	if (error)
+		client_refuse(client, "cannot tell the gateway: %s; try again", strerror(-error));
+	else
+		client_done(client, NULL);
+}

@@ -1,0 +1,20 @@
+/* host/session/join.h - `turret run` on a running box: this process relays the user's streams and
+ * signals, and the box's keeper does the rest. */
+#pragma once
+
+#include "host/policy/policy.h"
+
+/* The box was not running, or has ended before the command began. */
+#define JOIN_TOO_LATE (-1)
+
+struct join {
+	const char *box_name;
+	char **argv;
+	const struct policy *policy; /* has taken its directives */
+	const struct text *terms;
+	bool detach;
+	pid_t pid; /* in the box, once it has started */
+};
+
+/* Takes over `session`. Returns the status to exit with, or JOIN_TOO_LATE. */
+int join_box(int session, struct join *join);
