@@ -16,6 +16,7 @@ libhost_a_SOURCES += host/policy/git_identity.c host/policy/git_identity.h
 libhost_a_SOURCES += host/policy/policy.c host/policy/policy.h
 libhost_a_SOURCES += host/policy/toolchains.c host/policy/toolchains.h
 libhost_a_SOURCES += host/policy/view.c host/policy/view.h
+libhost_a_SOURCES += host/record/compact.c host/record/compact.h
 libhost_a_SOURCES += host/record/file.c host/record/file.h
 libhost_a_SOURCES += host/record/intake.c host/record/intake.h
 libhost_a_SOURCES += host/record/line.c host/record/line.h

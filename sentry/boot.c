@@ -89,6 +89,7 @@ static no_return void shut_down(void)
 
 static void on_first_closed(struct work *work)
 {
+	mounts_flush();
 	host_send((struct message){ MESSAGE_FIRST_EXITED, { first_verdict.value[0] } }, -1);
 }
 

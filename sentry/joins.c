@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/screen/mask.h"
+#include "sentry/boot.h"
 #include "sentry/command.h"
 #include "sentry/remote.h"
 
@@ -63,6 +64,8 @@ static void on_closed(struct work *work)
 {
 	struct join *join = container_of(work, struct join, closed);
 
+	/* So that whoever hears of the end finds its changes. A failure is tried again later. */
+	mounts_flush();
 	message_send(join->channel.fd, join->last, -1);
 	host_watch_stop(&join->channel);
 	close(join->channel.fd);

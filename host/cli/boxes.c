@@ -12,7 +12,7 @@
 #include "host/cli/summary.h"
 #include "host/review/hooks.h"
 
-#define LS_ROW "%-*s  %-8s  %7s  %4s  %6s  %5s  %s\n"
+#define LS_ROW "%-*s  %-8s  %7s  %-*s  %4s  %6s  %5s\n"
 
 static const struct option_spec ls_options[] = {
 	{ KEY_BOX, "box", "NAME", "list only this box" },
@@ -58,7 +58,12 @@ static long count_changes(const struct box *box)
 	return box->damaged ? -1 : review_count_changes(box);
 }
 
-static void print_row(const struct box *box, int width)
+static const char *workspace_shown(const struct box *box)
+{
+	return box->workspace ? shown(box->workspace) : "-";
+}
+
+static void print_row(const struct box *box, int name_width, int workspace_width)
 {
 	const struct summary summary = summary_of(box);
 	const nanos now = clock_now(CLOCK_REALTIME);
@@ -69,21 +74,23 @@ static void print_row(const struct box *box, int width)
 	scoped_free char *changes =
 		summary.changes < 0 ? string_copy("?") : string_format("%ld", summary.changes);
 
-	printf(LS_ROW, width, box->name, summary.state, changes, age, memory, disk,
-	       box->workspace ? shown(box->workspace) : "-");
+	printf(LS_ROW, name_width, box->name, summary.state, changes, workspace_width,
+	       workspace_shown(box), age, memory, disk);
 }
 
 static void print_table(struct box *const *boxes)
 {
-	int width = (int)strlen("NAME");
+	int name_width = (int)strlen("NAME"), workspace_width = (int)strlen("WORKSPACE");
 
-	for (size_t i = 0; boxes[i]; i++)
-		width = max(width, (int)strlen(boxes[i]->name));
+	for (size_t i = 0; boxes[i]; i++) {
+		name_width = max(name_width, (int)strlen(boxes[i]->name));
+		workspace_width = max(workspace_width, (int)strlen(workspace_shown(boxes[i])));
+	}
 	if (boxes[0])
-		printf(LS_ROW, width, "NAME", "STATE", "CHANGES", "AGE", "MEMORY", "DISK",
-		       "WORKSPACE");
+		printf(LS_ROW, name_width, "NAME", "STATE", "CHANGES", workspace_width, "WORKSPACE",
+		       "AGE", "MEMORY", "DISK");
 	for (size_t i = 0; boxes[i]; i++)
-		print_row(boxes[i], width);
+		print_row(boxes[i], name_width, workspace_width);
 }
 
 static void print_json(struct box *const *boxes)

@@ -111,6 +111,15 @@ static const struct kind {
 	[TRAIL_LIMIT] = { "limit", SHARE_CALLS, { "call" }, add_error },
 };
 
+struct event_kind intake_kind_named(const char *name, size_t length)
+{
+	for (const struct kind *kind = kinds; kind < kinds + TRAIL_KIND_COUNT; kind++) {
+		if (kind->name && strlen(kind->name) == length && !memcmp(kind->name, name, length))
+			return (struct event_kind){ kind->name, kind->share };
+	}
+	return (struct event_kind){ 0 };
+}
+
 static bool split_strings(struct checked_event *event, const char *text)
 {
 	const struct kind *kind = &kinds[event->head.kind];

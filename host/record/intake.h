@@ -15,3 +15,11 @@ struct intake {
 
 /* Takes all that the ring holds. False if something there is malformed. */
 must_check bool intake_drain(struct intake *intake, struct trail_ring *ring);
+
+struct event_kind {
+	const char *name; /* lasts */
+	enum share share; /* SHARE_OTHER_FILES stands for both shares of files */
+};
+
+/* One of the sentry's events; else its name is NULL. */
+struct event_kind intake_kind_named(const char *name, size_t length);

@@ -163,6 +163,7 @@ static void print_events(const struct source *source, bool json, bool follow)
 
 		if (!reader.file)
 			reader_open(&reader, source);
+		reader_follow_compaction(&reader);
 		for (const json_t *event; !ferror(stdout) && (event = reader_next(&reader));) {
 			if (json)
 				fwrite(reader.line, 1, reader.length, stdout);

@@ -67,7 +67,8 @@ void phrase_command(struct text *out, const json_t *event)
 {
 	const json_t *args = json_object_get(event, "args");
 
-	text_add_string(out, "");
+	text_add_string(out,
+			event_is(event, "run") && !json_array_size(args) ? "(kept running)" : "");
 	for (size_t i = 0; i < json_array_size(args); i++) {
 		scoped_text struct text word = { 0 };
 
@@ -143,6 +144,8 @@ void phrase_details(struct text *out, const json_t *event)
 		const char *key, *before, *after;
 	} fields[] = {
 		{ "args", "", "" },
+		{ "action", "", "" },
+		{ "detail", " ", "" },
 		{ "path", "", "" },
 		{ "to", " to ", "" },
 		{ "target", " -> ", "" },

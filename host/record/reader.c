@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/map.h"
 #include "host/cli/report.h"
 #include "host/record/file.h"
 #include "host/record/line.h"
@@ -48,10 +50,30 @@ void reader_seek_last_run(struct reader *reader)
 	fseeko(reader->file, start, SEEK_SET);
 }
 
+void reader_follow_compaction(struct reader *reader)
+{
+	struct stat file;
+
+	if (!reader->file || fstat(fileno(reader->file), &file) || file.st_nlink ||
+	    ftello(reader->file) < file.st_size)
+		return;
+
+	FILE *successor = fopen(reader->source->path, "re");
+
+	if (!successor)
+		return;
+	fclose(reader->file);
+	reader->file = successor;
+	while (read_line(reader) &&
+	       hash_bytes(reader->line, reader->length, 0) != reader->last_hash)
+		;
+}
+
 const json_t *reader_next(struct reader *reader)
 {
 	json_decref(take(reader->event));
 	while (read_line(reader)) {
+		reader->last_hash = hash_bytes(reader->line, reader->length, 0);
 		reader->event = json_loadb(reader->line, reader->length, 0, NULL);
 		if (*field_string(reader->event, "event"))
 			break;

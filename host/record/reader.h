@@ -13,6 +13,7 @@ struct reader {
 	FILE *file; /* NULL if the box has no record */
 	char *line; /* of the event in hand, with its newline */
 	size_t length, capacity;
+	uint64_t last_hash; /* of the last line that was read as an event */
 	json_t *event;
 	size_t events, damaged;
 };
@@ -20,6 +21,8 @@ struct reader {
 /* These die if the file cannot be read, or is of a later version. */
 void reader_open(struct reader *reader, const struct source *source);
 void reader_seek_last_run(struct reader *reader);
+/* If a shorter file has taken the place of one that is read to its end, goes on in that. */
+void reader_follow_compaction(struct reader *reader);
 /* NULL at the end of what has been written whole so far. Borrowed until the next call. */
 const json_t *reader_next(struct reader *reader);
 /* Says how many lines were skipped. */

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
+#include "host/record/compact.h"
 #include "host/record/file.h"
 #include "host/record/intake.h"
 
@@ -21,6 +22,7 @@ static struct intake intake = { .writer = &writer };
 static nanos began, next_tick = NEVER;
 static bool spoilt, switched_off;
 static int kept_fd = -1;
+static struct compaction compaction = { .folder_fd = -1, .kept_bytes = SHARE_KEPT_BYTES };
 /* A throwaway box whose file has not been needed yet. A brief run never makes it. */
 static const struct box *without_file;
 
@@ -59,6 +61,16 @@ void record_prepare(const struct box *box, struct boot *boot)
 	boot->trail_fd = fd;
 }
 
+static void add_file_of_kept(const struct box *box)
+{
+	const int fd = record_file_of_box(box);
+
+	compaction.folder_fd = box->fd;
+	compaction.workspace = box->workspace;
+	compaction.run_start = lseek(fd, 0, SEEK_END);
+	writer_add_sink(&writer, fd);
+}
+
 void record_start(const struct box *box, struct boot *boot)
 {
 	if (!ring)
@@ -70,7 +82,7 @@ void record_start(const struct box *box, struct boot *boot)
 
 	writer_start(&writer);
 	if (!box->throwaway)
-		writer_add_sink(&writer, record_file_of_box(box));
+		add_file_of_kept(box);
 	else if (kept_fd < 0)
 		without_file = box;
 	if (kept_fd >= 0)
@@ -133,6 +145,8 @@ bool record_tick(void)
 	bool sound = record_drain();
 
 	writer_flush(&writer);
+	if (compaction.folder_fd >= 0 && compaction_due(&compaction, &writer))
+		compact(&compaction, &writer);
 	return sound;
 }
 
@@ -148,6 +162,11 @@ struct text *record_begin(enum share share, const char *event)
 	if (!ring || !record_drain())
 		return NULL;
 	return writer_begin(&writer, share, event, monotonic_now(), NULL);
+}
+
+void record_grant(void)
+{
+	writer_grant(&writer);
 }
 
 void record_end(void)

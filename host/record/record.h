@@ -26,6 +26,8 @@ void record_flush(void);
 /* A line of the host side's own, as by writer_begin(). If it gives one, record_end() must follow. */
 struct text *record_begin(enum share share, const char *event);
 void record_end(void);
+/* A command joins the run, and brings some room for its events. */
+void record_grant(void);
 
 /* Once the sentry is gone. `status` is Turret's; `failure` says why the command has none, or is NULL. */
 void record_finish(int status, const char *failure);

@@ -19,6 +19,7 @@ const char *const topic_titles[TOPIC_COUNT] = {
 	[TOPIC_LIMITS] = "Limits hit",
 	[TOPIC_GAPS] = "Gaps in the record",
 	[TOPIC_NETWORK] = "Network",
+	[TOPIC_CONTROL] = "Orders from outside",
 	[TOPIC_SECRETS] = "Secrets used",
 	[TOPIC_MASKED] = "Files read without their secrets",
 	[TOPIC_WORKSPACE] = "Files in the workspace",
@@ -330,6 +331,14 @@ static void on_secret(struct run *run, const json_t *event)
 	add_event_moment(run, LANE_NETWORK, event);
 }
 
+static void on_control(struct run *run, const json_t *event)
+{
+	scoped_text struct text subject = { 0 };
+
+	phrase_details(&subject, event);
+	note(run, TOPIC_CONTROL, subject.bytes, "");
+}
+
 static void on_gap(struct run *run, const json_t *event)
 {
 	scoped_free char *kind = visible_field(event, "of");
@@ -367,6 +376,7 @@ static const struct {
 	{ "close", on_connection }, { "refused", on_refused },
 	{ "secret", on_secret },    { "flood", on_gap },
 	{ "lost", on_gap },	    { "end", on_end },
+	{ "control", on_control },
 };
 
 /* If the run's own first line is missing, `event` is the first that there is. */

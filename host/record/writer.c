@@ -28,19 +28,30 @@ void writer_add_sink(struct writer *writer, int fd)
 	writer->sinks[writer->sink_count++] = (struct sink){ .fd = fd, .torn = torn };
 }
 
-static bool may_spend(struct writer *writer, enum share share, nanos time)
+static void refill(struct writer *writer, enum share share, int64_t more)
 {
 	int64_t *bytes = &writer->allowances[share].bytes;
+
+	*bytes = min(*bytes + more, (int64_t)ALLOWANCE_BYTES);
+}
+
+void writer_grant(struct writer *writer)
+{
+	for (enum share share = 0; share < SHARE_COUNT; share++)
+		refill(writer, share, ALLOWANCE_A_COMMAND);
+}
+
+static bool may_spend(struct writer *writer, enum share share, nanos time)
+{
 	nanos *refilled = &writer->allowances[share].refilled;
 
 	if (time - *refilled >= SECOND) {
 		int64_t seconds = (time - *refilled) / SECOND;
 
-		*bytes = min(*bytes + seconds * (int64_t)ALLOWANCE_A_SECOND,
-			     (int64_t)ALLOWANCE_BYTES);
+		refill(writer, share, seconds * (int64_t)ALLOWANCE_A_SECOND);
 		*refilled += seconds * SECOND;
 	}
-	return *bytes > 0;
+	return writer->allowances[share].bytes > 0;
 }
 
 /* Shortens `folder` until `path` is that, or under it. */
@@ -97,8 +108,11 @@ struct text *writer_begin(struct writer *writer, enum share share, const char *e
 void writer_end(struct writer *writer)
 {
 	line_end(&writer->lines);
-	writer->allowances[writer->share].bytes -=
-		(int64_t)(writer->lines.length - writer->line_start);
+
+	const size_t length = writer->lines.length - writer->line_start;
+
+	writer->allowances[writer->share].bytes -= (int64_t)length;
+	writer->written[writer->share] += length;
 	if (writer->lines.length >= BATCH_BYTES)
 		writer_flush(writer);
 }
@@ -108,19 +122,24 @@ bool writer_pending(const struct writer *writer)
 	return writer->lines.length || writer->flood_count;
 }
 
+static void add_flood_line(struct writer *writer, struct text *out, const struct flood *flood)
+{
+	const size_t start = out->length;
+
+	line_begin(out, "flood", writer->epoch + monotonic_now());
+	line_string(out, "of", flood->event);
+	line_number(out, "count", flood->count);
+	if (flood->under.bytes)
+		line_string(out, "under", flood->under.length ? flood->under.bytes : "/");
+	line_end(out);
+	writer->written[flood->share] += out->length - start;
+}
+
 void writer_summarize(struct writer *writer)
 {
 	for (size_t i = 0; i < writer->flood_count; i++) {
-		struct flood *flood = &writer->floods[i];
-
-		line_begin(&writer->lines, "flood", writer->epoch + monotonic_now());
-		line_string(&writer->lines, "of", flood->event);
-		line_number(&writer->lines, "count", flood->count);
-		if (flood->under.bytes)
-			line_string(&writer->lines, "under",
-				    flood->under.length ? flood->under.bytes : "/");
-		line_end(&writer->lines);
-		text_free(&flood->under);
+		add_flood_line(writer, &writer->lines, &writer->floods[i]);
+		text_free(&writer->floods[i].under);
 	}
 	writer->flood_count = 0;
 }
@@ -170,21 +189,30 @@ static bool mend(const struct writer *writer, struct sink *sink)
 	return true;
 }
 
+static void write_to(const struct writer *writer, struct sink *sink, const struct text *lines)
+{
+	uint64_t lost = mend(writer, sink) ? append(sink, lines->bytes, lines->length)
+					   : count_lines(lines->bytes, lines->length);
+
+	sink->lost += lost;
+	sink->lost_untold += lost;
+}
+
+void writer_tell_dropped(struct writer *writer, const struct flood *dropped)
+{
+	scoped_text struct text line = { 0 };
+
+	add_flood_line(writer, &line, dropped);
+	write_to(writer, &writer->sinks[0], &line);
+}
+
 void writer_flush(struct writer *writer)
 {
-	struct text *lines = &writer->lines;
-
 	if (writer->flood_count && monotonic_now() - writer->flood_since >= SECOND)
 		writer_summarize(writer);
-	for (size_t i = 0; lines->length && i < writer->sink_count; i++) {
-		struct sink *sink = &writer->sinks[i];
-		uint64_t lost = mend(writer, sink) ? append(sink, lines->bytes, lines->length)
-						   : count_lines(lines->bytes, lines->length);
-
-		sink->lost += lost;
-		sink->lost_untold += lost;
-	}
-	lines->length = 0;
+	for (size_t i = 0; writer->lines.length && i < writer->sink_count; i++)
+		write_to(writer, &writer->sinks[i], &writer->lines);
+	writer->lines.length = 0;
 }
 
 void writer_free(struct writer *writer)

@@ -20,8 +20,9 @@ enum share {
 	SHARE_COUNT,
 };
 
-#define ALLOWANCE_BYTES	   (16 * MIB)
-#define ALLOWANCE_A_SECOND (4 * KIB)
+#define ALLOWANCE_BYTES	    (16 * MIB)
+#define ALLOWANCE_A_SECOND  (4 * KIB)
+#define ALLOWANCE_A_COMMAND (64 * KIB)
 
 /* More than there are names of events, with those of files counted twice. */
 #define FLOODS_MAX 48
@@ -54,7 +55,8 @@ struct writer {
 		int64_t bytes;
 		nanos refilled;
 	} allowances[SHARE_COUNT];
-	enum share share; /* of the line in hand */
+	uint64_t written[SHARE_COUNT]; /* bytes; see compact.h */
+	enum share share;	       /* of the line in hand */
 	size_t line_start;
 	struct flood floods[FLOODS_MAX];
 	size_t flood_count;
@@ -69,6 +71,10 @@ void writer_add_sink(struct writer *writer, int fd);
 struct text *writer_begin(struct writer *writer, enum share share, const char *event, nanos time,
 			  const char *path);
 void writer_end(struct writer *writer);
+/* Adds to every allowance, for a command that joins the run. */
+void writer_grant(struct writer *writer);
+/* Counts events that the first sink no longer lists, in that one alone. */
+void writer_tell_dropped(struct writer *writer, const struct flood *dropped);
 /* Whether writer_flush() has anything to do, now or later. */
 bool writer_pending(const struct writer *writer);
 /* Adds the counts of floods to the lines. */

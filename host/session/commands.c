@@ -248,6 +248,7 @@ static void start(struct client *client)
 	if (!running_count++)
 		stand_in_outlive(true);
 	hints_forget();
+	record_grant();
 }
 
 void commands_run(struct client *client)

@@ -65,7 +65,8 @@ static void interrupt(unsigned *seed, const char *command)
 /* Plays the script and syncs, and then the run dies before it can put the box in order. */
 static void run_and_kill(unsigned *seed, const char *script)
 {
-	const char *victim = rand_r(seed) % 2 ? "$!" : "$(pgrep -P $! -x turret-sentry)";
+	const char *victim =
+		rand_r(seed) % 2 ? "$!" : "$(pgrep -P $(pgrep -P $!) -x turret-sentry)";
 
 	shell_ok("rm -f ../out; mkfifo ../out; turret run -- sh -c %s > ../out & "
 		 "read ready < ../out; kill -9 %s; ! wait $!",

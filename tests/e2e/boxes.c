@@ -55,7 +55,8 @@ TEST(a_named_box_remembers_its_workspace)
 TEST(ls_and_rm)
 {
 	shell_ok("turret run true && turret run --box a touch f g");
-	ck_assert_output(shell_ok("echo a idle 2 $PWD"), "turret ls --box a | sed 1d | xargs");
+	ck_assert_output(shell_ok("echo a idle 2 $PWD"),
+			 "turret ls --box a | sed 1d | xargs | cut -d' ' -f-4");
 	ck_assert_output("3\n", "cd / && turret ls | wc -l");
 	ck_assert_output("", "turret ls --workspace /usr");
 	ck_assert_contains(shell_fails(0, "cd / && turret rm --box a"), "2 changed files");

@@ -75,17 +75,14 @@ TEST(reports_a_failed_write)
 	ck_assert_contains(shell_fails(125, "turret diff > /dev/full"), "standard output");
 }
 
-TEST(reads_a_busy_box_which_apply_refuses)
+TEST(reads_a_busy_box)
 {
 	in_box("echo a > a");
-
-	struct shell_result result =
-		shell("mkfifo ../in ../out; turret run -- sh -c 'echo; read x' < ../in > ../out & "
-		      "exec 3> ../in 4< ../out; read x <&4; turret diff; turret apply; "
-		      "echo status $?; echo >&3; wait");
-
-	ck_assert_contains(result.out, "+a\nstatus 125\n");
-	ck_assert_contains(result.err, "--box");
+	ck_assert_contains(
+		shell_ok(
+			"mkfifo ../in ../out; turret run -- sh -c 'echo; read x' < ../in > ../out & "
+			"exec 3> ../in 4< ../out; read x <&4; turret diff; echo >&3; wait"),
+		"+a\n");
 }
 
 TEST(opens_with_what_is_held_or_flagged)

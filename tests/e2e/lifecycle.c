@@ -39,7 +39,9 @@ static struct run start(const char *options, const char *script)
 	close(ends[1]);
 	ck_assert_msg(read(ends[0], line, sizeof(line)) > 0, "%s", test_read_file("../stderr"));
 
-	pid_t sentry = (pid_t)strtol(shell_ok("ps -o pid= --ppid %d", pid), NULL, 10);
+	/* A kept box has its keeper in between. */
+	const char *found = shell_ok("pgrep -P %d,$(pgrep -P %d) -x turret-sentry", pid, pid);
+	pid_t sentry = (pid_t)strtol(found, NULL, 10);
 
 	ck_assert_int_gt(sentry, 0);
 	return (struct run){ pid, sentry };
@@ -104,12 +106,11 @@ TEST(closed_streams_are_fine)
 	shell_fails(7, "turret run sh -c 'exit 7' <&- >&- 2>&-");
 }
 
-TEST(a_busy_box_suggests_another)
+TEST(a_busy_box_cannot_be_removed)
 {
 	struct run run = start("", "touch f; echo; sleep 100");
 
-	ck_assert_contains(shell_fails(125, "turret run true"), "--box");
-	ck_assert_contains(shell_fails(125, "turret apply"), "--box");
+	ck_assert_contains(shell_fails(125, "turret discard"), "turret stop");
 	ck_assert_contains(shell_fails(125, "turret rm"), "busy");
 	ck_assert_contains(shell_ok("turret ls"), "busy");
 	shell_ok("turret run --box other true && turret run --rm true");

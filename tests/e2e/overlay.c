@@ -3,7 +3,7 @@
 #include "tests/harness/shell.h"
 
 /* A shell word, given the pid of `turret` in $run. */
-#define SENTRY_PID "$(pgrep -P $run -x turret-sentry)"
+#define SENTRY_PID "$(pgrep -P $(pgrep -P $run) -x turret-sentry)"
 
 /* Each gives a shell command. */
 static char *boxed(const char *script)

@@ -173,8 +173,9 @@ TEST(a_flood_is_counted_and_drowns_nothing_else)
 
 TEST(a_killed_sentry_loses_nothing)
 {
-	shell_fails(125, "mkfifo ../out; " RUN "sh -c 'mkdir last; echo; exec sleep 50' >../out & "
-			 "read x <../out; kill -9 $(pgrep -P $! -x turret-sentry); wait $!");
+	shell_fails(125,
+		    "mkfifo ../out; " RUN "sh -c 'mkdir last; echo; exec sleep 50' >../out & "
+		    "read x <../out; kill -9 $(pgrep -P $(pgrep -P $!) -x turret-sentry); wait $!");
 	ck_assert_contains(recorded("created"), "W/last");
 	ck_assert_recorded("end", "end 125 the sentry ended before the command did\n");
 }

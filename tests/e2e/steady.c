@@ -47,8 +47,8 @@ TEST_TIMEOUT(memory_and_descriptors_stay_flat, endurance_is_long() ? 3000 : 120)
 	struct started run =
 		load_start("", test_format("mix %ld %ld", max(count / 10, 10000L), count));
 	struct figures before = measure_at_pause(&run);
-	/* ASan holds freed memory back. */
-	bool sanitized = !shell("grep -q libasan /proc/%d/maps", find_sentry()).status;
+	/* ASan holds freed memory back, and TSan's history of accesses grows. */
+	bool sanitized = !shell("grep -q 'lib[at]san' /proc/%d/maps", find_sentry()).status;
 
 	ck_assert_ok(write(run.input, "\n", 1));
 

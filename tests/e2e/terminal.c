@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <spawn.h>
 
-#include "tests/harness/shell.h"
+#include "tests/e2e/sessions.h"
 
 #define TMUX	 "tmux -S ../tmux "
 #define RUN	 "turret run --rm -- "
@@ -310,4 +310,68 @@ TEST(what_a_live_run_holds_back_is_told_after_a_full_screen_program)
 	ck_assert_ptr_null(strstr(screen(), "pre-commit"));
 	press("Enter");
 	await_line(".*pre-commit.*");
+}
+
+/* A box that is kept, and then one that is joined. */
+TEST(a_stop_and_every_end_give_the_terminal_back_in_a_session)
+{
+	start_dash();
+	for (int joined = 0; joined < 2; joined++) {
+		if (joined)
+			shell_ok(START);
+		type("clear; turret run cat");
+		await_raw();
+		type("typed");
+		await_success(TMUX "capture-pane -p | grep -cx typed | grep -x 2");
+		shell_ok("pkill -TSTP -P $(" TMUX "display -p '#{pane_pid}')");
+		await_line(".*Stopped.*");
+		await_restored();
+		type("fg");
+		await_raw();
+		press("C-c");
+		await_restored();
+		type("turret run cat");
+		await_raw();
+		shell_ok("pkill -KILL -P $(" TMUX "display -p '#{pane_pid}')");
+		await_restored();
+		shell_ok("turret stop");
+	}
+}
+
+TEST(a_joined_shell_has_a_terminal_of_its_own)
+{
+	shell_ok(START);
+	start_bash();
+	type("turret run env PS1=box: bash --norc");
+	await_prompt("box:");
+	type("sh -c 'echo sleeping; exec sleep 100'");
+	await_line("sleeping");
+	press("C-c");
+	await_prompt("box:");
+	shell_ok(TMUX "resize-window -x 90 -y 30");
+	type("until stty size | grep '^30'; do sleep 0.1; done; exit 7");
+	await_line("30 90");
+	await_prompt("host:");
+	type("echo status $?");
+	await_line("status 7");
+	shell_ok("turret stop");
+}
+
+TEST(a_detached_shell_can_be_attached_left_and_attached_again)
+{
+	shell_ok(START);
+	start_dash();
+	type("turret run --detach env PS1=box: bash --norc && turret attach");
+	await_prompt("box:");
+	type("kept=42; echo set");
+	await_line("set");
+	press("C-]");
+	await_line(".*runs on in box.*");
+	await_restored();
+	type("turret attach; echo status $?");
+	await_raw();
+	type("exit $kept");
+	await_line("status 42");
+	await_restored();
+	shell_ok("turret stop");
 }

@@ -3,8 +3,10 @@
 #include <jansson.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "host/record/compact.h"
 #include "host/record/intake.h"
 #include "host/record/page.h"
 #include "tests/harness/test.h"
@@ -220,4 +222,76 @@ TEST(a_page_escapes_all_that_is_put_into_it)
 
 	page_add(&page, "<p title=\"%s\">%s %zu %f%%", "\"'", "<b>&%s", (size_t)7, 0.5);
 	ck_assert_str_eq(page.bytes, "<p title=\"&#34;&#39;\">&#60;b&#62;&#38;%s 7 0.50%");
+}
+
+static uint64_t events_named(const json_t *events, const char *name, const char *path)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+
+		if (!path && !strcmp(string_at(events, i, "of") ?: "", name))
+			count += json_integer_value(json_object_get(event, "count"));
+		count += !strcmp(string_at(events, i, "event"), name) &&
+			 (!path || !strcmp(string_at(events, i, "path"), path));
+	}
+	return count;
+}
+
+static void record_paths(enum trail_kind kind, const char *path, int count)
+{
+	while (count--)
+		put_path(kind, path);
+	ck_assert(intake_drain(&intake, &ring));
+	writer_flush(&writer);
+}
+
+TEST(compaction_drops_only_the_oldest_of_a_full_share_and_counts_them)
+{
+	struct compaction compaction = { ck_assert_ok(open(".", O_PATH)), "/work",
+					 .kept_bytes = 4 * KIB };
+
+	start();
+	ck_assert_ok(link("record", RECORD_FILE));
+	record_paths(TRAIL_CHANGED, "/tmp/of-an-earlier-run", 300);
+	compaction.run_start = lseek(writer.sinks[0].fd, 0, SEEK_END);
+	record_paths(TRAIL_CHANGED, "/work/file", 1);
+	record_paths(TRAIL_CREDENTIAL, "/root/.ssh", 1);
+	for (int round = 0; round < 20; round++) {
+		record_paths(TRAIL_CHANGED, "/work-not/\",\"path\":\"/work/", 200);
+		record_paths(TRAIL_REMOVED, test_format("/tmp/%d", round), 1);
+		ck_assert(compaction_due(&compaction, &writer));
+		compact(&compaction, &writer);
+		ck_assert(!compaction_due(&compaction, &writer));
+		ck_assert_int_lt(lseek(writer.sinks[0].fd, 0, SEEK_END),
+				 compaction.run_start + 5 * KIB);
+	}
+	ck_assert_ok(rename(RECORD_FILE, "record"));
+
+	json_auto_t *events = read_events();
+
+	ck_assert_uint_eq(events_named(events, "changed", "/tmp/of-an-earlier-run"), 300);
+	ck_assert_uint_eq(events_named(events, "changed", "/work/file"), 1);
+	ck_assert_uint_eq(events_named(events, "credential", "/root/.ssh"), 1);
+	ck_assert_uint_eq(events_named(events, "removed", "/tmp/0"), 0);
+	ck_assert_uint_eq(events_named(events, "removed", "/tmp/19"), 1);
+	ck_assert_uint_eq(events_named(events, "removed", NULL), 20);
+	ck_assert_uint_eq(events_named(events, "changed", NULL), 300 + 1 + 20 * 200);
+}
+
+TEST(a_compaction_that_fails_leaves_the_record_whole)
+{
+	const struct compaction compaction = { ck_assert_ok(open(".", O_PATH)), .kept_bytes = KIB };
+
+	start();
+	ck_assert_ok(mkdir(RECORD_FILE, 0700));
+	record_paths(TRAIL_CHANGED, "/tmp/f", 300);
+	compact(&compaction, &writer);
+	ck_assert(!compaction_due(&compaction, &writer));
+	ck_assert_errno(access(RECORD_FILE ".new", F_OK), ENOENT);
+
+	json_auto_t *events = read_events();
+
+	ck_assert_uint_eq(json_array_size(events), 300);
 }
