@@ -166,6 +166,7 @@ static void spell_workspace(struct pass *pass, const char *workspace)
 {
 	scoped_text struct text member = { 0 };
 
+	text_add_string(&member, "{");
 	line_string(&member, "in", workspace);
 
 	const char *value = after(member.bytes, "\"in\":");

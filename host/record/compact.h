@@ -3,6 +3,8 @@
  * Earlier runs stay as they are. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "host/record/writer.h"
 
 /* A share is cut back to this once it has twice as much. */
