@@ -88,7 +88,7 @@ static int join_running(void)
 
 /* Keeping */
 
-/* This comes before the box, so that a bad --ro leaves none behind. */
+/* This comes before the box, so that a bad --ro or --record leaves none behind. */
 static void prepare(void)
 {
 	static bool prepared;
@@ -99,10 +99,6 @@ static void prepare(void)
 	landlock_check(request.policy.require_jail);
 	network_read_proxies(&request.policy.network);
 	policy_apply(&request.policy, &request.boot);
-}
-
-static void open_outlets(void)
-{
 	broker_prepare(&request.policy.network, &request.boot);
 	if (request.record)
 		record_keep_in(request.record);
@@ -164,7 +160,6 @@ static bool begin_box(bool with_command)
 	if (!request.box)
 		return false;
 	open_to_joins(!with_command);
-	open_outlets();
 	if (!stand_in_start(!with_command))
 		return true;
 	if (!with_command) {
@@ -181,7 +176,6 @@ int command_run(char **words)
 	request_parse(&request, &run_command, words);
 	if (request.throwaway) {
 		prepare();
-		open_outlets();
 		request.box = box_open_throwaway(request.workspace);
 		return keep_box();
 	}
@@ -199,7 +193,10 @@ int command_start(char **words)
 	request.keeper.lasting = true;
 	if (limit_is_set(&request.policy.limits, LIMIT_TIMEOUT))
 		request.keeper.timeout = request.policy.limits.of[LIMIT_TIMEOUT];
-	if (!begin_box(false))
+
+	scoped_fd int running = session_connect(request.box_name);
+
+	if (running >= 0 || !begin_box(false))
 		die("box %s is running already; 'turret run' joins it, and 'turret stop' ends it",
 		    request.box_name);
 	if (!request.json) {
