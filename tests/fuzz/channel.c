@@ -155,8 +155,8 @@ static void run(struct input *input)
 	script = input;
 	broker_prepare(&network, &boot);
 
-	int status =
-		run_in_box(&box, &boot, &(struct run_options){ .limits = &(struct limits){ 0 } });
+	static const struct limits none;
+	int status = run_in_box(&box, &boot, &(struct run_options){ .limits = &none });
 
 	fuzz_require(status >= 0 && status <= UINT8_MAX);
 	/* A run leaves its descriptors for the end of the process. */
