@@ -34,6 +34,8 @@ void commands_init(const struct boot *boot, struct fs_context *fs, struct net_st
 	box = boot;
 	box_fs = fs;
 	box_net = net;
+	if (init.pids)
+		return;
 	init.pids = root_pids();
 	init.pids->init = &init;
 	init.last_creds = creds_new(0, 0);

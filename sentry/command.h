@@ -10,7 +10,7 @@
 
 /* Notes the host's resource limits for commands. Before the jail closes. */
 void command_inherit_limits(void);
-/* Makes pid 1. Takes over `fs`, and borrows the others for good. */
+/* Makes pid 1, unless it is there. Borrows all three for the commands to come. */
 void commands_init(const struct boot *boot, struct fs_context *fs, struct net_stack *net);
 /* Executes the command in `boot`, as the box's user. Returns a MESSAGE_STARTED or a
  * MESSAGE_EXEC_FAILED. The streams are taken over unless `stdio->group` stays 0. */

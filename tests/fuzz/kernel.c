@@ -81,8 +81,6 @@ int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
 /* The other processes go on, for more of the input to count. */
 void command_exited(pid_t pid, int status)
 {
-	if (pid != COMMAND_PID)
-		return;
 }
 
 static void want_link(void)
@@ -124,11 +122,12 @@ void kernel_prepare(void)
 
 static struct context *start_command(void)
 {
-	kernel_lock();
-	root_pids()->last = INIT_PID;
 	static struct stdio stdio;
 
-	commands_init(&boot, fs_context_copy(world->fs), world->net);
+	kernel_lock();
+	root_pids()->last = INIT_PID;
+	stdio = (struct stdio){ 0 };
+	commands_init(&boot, world->fs, world->net);
 	fuzz_require(command_start(&boot, &stdio).type == MESSAGE_STARTED);
 	kernel_unlock();
 	mock_settle();
