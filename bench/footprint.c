@@ -78,6 +78,11 @@ static struct footprint footprint_now(void)
 	return sum;
 }
 
+double memory_of_descendants(void)
+{
+	return footprint_now().kilobytes / 1024;
+}
+
 /* Returns once the probe holds them. `nanos` is 0 if it has failed. */
 static struct holder hold(const struct contender *contender, const char *kind, int count)
 {
@@ -145,7 +150,7 @@ static bool cost_of(const char *kind, int count, int runs, double *milliseconds,
 		struct holder holder = hold(contender_named("turret"), kind, count);
 
 		times[run] = holder.nanos / 1e6;
-		sizes[run] = footprint_now().kilobytes / 1024;
+		sizes[run] = memory_of_descendants();
 		let_go(holder);
 		if (!holder.nanos)
 			return false;

@@ -6,6 +6,7 @@ benchmark_SOURCES += bench/contenders.c bench/contenders.h
 benchmark_SOURCES += bench/execute.c bench/execute.h
 benchmark_SOURCES += bench/jobs.c bench/jobs.h
 benchmark_SOURCES += bench/server.c bench/server.h
+benchmark_SOURCES += bench/sessions.c
 
 check_PROGRAMS += bench-uring
 bench_uring_SOURCES = bench/uring.c

@@ -43,7 +43,8 @@ static _Noreturn void usage(int status)
 	for (const struct job *job = jobs; job->name; job++)
 		fprintf(to, "  %-14s%s\n", job->name, job->title);
 	fputs("  idle          memory and processor time of a waiting sandbox\n"
-	      "  growth        ten times the files, processes, descriptors and watches\n",
+	      "  growth        ten times the files, processes, descriptors and watches\n"
+	      "  sessions      500 boxes at once, starts a second, and a join\n",
 	      to);
 	exit(status);
 }
@@ -146,7 +147,8 @@ static void check_job_names(void)
 
 		while (job->name && strcmp(job->name, *name) != 0)
 			job++;
-		if (!job->name && strcmp(*name, "idle") != 0 && strcmp(*name, "growth") != 0)
+		if (!job->name && strcmp(*name, "idle") != 0 && strcmp(*name, "growth") != 0 &&
+		    strcmp(*name, "sessions") != 0)
 			errx(2, "there is no job \"%s\"; --help lists them", *name);
 	}
 }
@@ -284,6 +286,8 @@ static json_t *measure_all(void)
 		print_idle(json_object_get(results, "idle"));
 	if (wanted("growth") && !json_object_set_new(results, "growth", measure_growth(runs)))
 		print_growth(json_object_get(results, "growth"));
+	if (wanted("sessions") && !json_object_set_new(results, "sessions", measure_sessions(runs)))
+		print_sessions(json_object_get(results, "sessions"));
 	return results;
 }
 

@@ -33,11 +33,17 @@ double median(double *values, int count);
 /* footprint.c */
 json_t *measure_idle(void);
 json_t *measure_growth(int runs);
+/* In MB, as PSS. */
+double memory_of_descendants(void);
 
-/* table.c. The first three print a part of the results as soon as it is there. */
+/* sessions.c */
+json_t *measure_sessions(int runs);
+
+/* table.c. The first four print a part of the results as soon as it is there. */
 void print_times(const struct job *job, const json_t *times);
 void print_idle(const json_t *idle);
 void print_growth(const json_t *growth);
+void print_sessions(const json_t *sessions);
 /* Each job's ratio to native under each contender, in Markdown. */
 void print_ratios(FILE *to, const json_t *mode, const char *title);
 

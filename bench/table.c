@@ -83,6 +83,21 @@ void print_growth(const json_t *growth)
 	}
 }
 
+void print_sessions(const json_t *sessions)
+{
+	const json_t *join = json_object_get(sessions, "join");
+
+	printf("\nsessions\n");
+	if (!start_row("boxes that answer at once", sessions))
+		return;
+	printf("%11.0f\n", number_at(sessions, "boxes"));
+	printf("  %-30s%8.0f MB\n", "their memory", number_at(sessions, "memory_mb"));
+	printf("  %-30s%11.0f\n", "starts a second", number_at(sessions, "starts_per_s"));
+	if (start_row("a join", join))
+		printf("%11s%8.2fx a native spawn of %s\n", duration(number_at(join, "median_ms")),
+		       number_at(join, "ratio"), duration(number_at(join, "native_ms")));
+}
+
 static void print_ratio_row(FILE *to, const struct job *job, const json_t *times,
 			    const json_t *columns)
 {
