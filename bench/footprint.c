@@ -83,6 +83,11 @@ double memory_of_descendants(void)
 	return footprint_now().kilobytes / 1024;
 }
 
+double memory_available(void)
+{
+	return number_in("/proc/meminfo", "MemAvailable:") / 1024;
+}
+
 /* Returns once the probe holds them. `nanos` is 0 if it has failed. */
 static struct holder hold(const struct contender *contender, const char *kind, int count)
 {

@@ -33,8 +33,9 @@ double median(double *values, int count);
 /* footprint.c */
 json_t *measure_idle(void);
 json_t *measure_growth(int runs);
-/* In MB, as PSS. */
+/* In MB: as PSS, and by the host's own estimate. */
 double memory_of_descendants(void);
+double memory_available(void);
 
 /* sessions.c */
 json_t *measure_sessions(int runs);

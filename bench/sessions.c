@@ -119,7 +119,7 @@ json_t *measure_sessions(int runs)
 		box_answers(0);
 	remove_boxes(1);
 
-	const double start = milliseconds_now();
+	const double available = memory_available(), start = milliseconds_now();
 
 	while (started < BOXES && start_box(started))
 		started++;
@@ -132,8 +132,9 @@ json_t *measure_sessions(int runs)
 	if (answered < BOXES) {
 		result = json_pack("{ss}", "error", "it failed");
 	} else {
-		result = json_pack("{si sf sf}", "boxes", BOXES, "starts_per_s", BOXES / seconds,
-				   "memory_mb", memory_of_descendants());
+		result = json_pack("{si sf sf sf}", "boxes", BOXES, "starts_per_s", BOXES / seconds,
+				   "memory_mb", memory_of_descendants(), "host_memory_mb",
+				   available - memory_available());
 		json_object_set_new(result, "join", measure_join(runs * JOINS_A_RUN));
 	}
 	remove_boxes(started);

@@ -92,6 +92,8 @@ void print_sessions(const json_t *sessions)
 		return;
 	printf("%11.0f\n", number_at(sessions, "boxes"));
 	printf("  %-30s%8.0f MB\n", "their memory", number_at(sessions, "memory_mb"));
+	printf("  %-30s%8.0f MB\n", "with the host kernel's",
+	       number_at(sessions, "host_memory_mb"));
 	printf("  %-30s%11.0f\n", "starts a second", number_at(sessions, "starts_per_s"));
 	if (start_row("a join", join))
 		printf("%11s%8.2fx a native spawn of %s\n", duration(number_at(join, "median_ms")),

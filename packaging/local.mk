@@ -5,6 +5,7 @@ EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debi
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = examples/Dockerfile examples/github-actions.yml examples/gitlab-ci.yml
+dist_examples_DATA += examples/fleet.py
 
 # The pages are as many as the commands, so Automake cannot list them.
 .PHONY: manual

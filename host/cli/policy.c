@@ -10,6 +10,7 @@
 #include "base/screen/screen.h"
 #include "host/box/folders.h"
 #include "host/cli/commands.h"
+#include "host/cli/json.h"
 #include "host/cli/report.h"
 #include "host/policy/file.h"
 #include "host/policy/options.h"
@@ -23,16 +24,42 @@ static const struct command_spec command = {
 		"Prints what 'turret run' with the same options would see and reach here, and where\n"
 		"each rule comes from. It starts nothing.",
 	.options =
-		(const struct option_spec[]){ OPTION_BOX, OPTION_WORKSPACE, OPTIONS_POLICY, { 0 } },
+		(const struct option_spec[]){
+			OPTION_JSON, OPTION_BOX, OPTION_WORKSPACE, OPTIONS_POLICY, { 0 } },
 };
 
 #define for_each_directive(at, policy)                          \
 	for (struct directive *at = (policy)->directives.items; \
 	     at && at < (policy)->directives.items + (policy)->directives.count; at++)
 
+/* With --json, the object so far. */
+static struct text json;
+
+static void print_heading(const char *key, const char *title)
+{
+	static bool rows_open;
+
+	if (!json.length) {
+		printf("\n%s\n", title);
+		return;
+	}
+	if (rows_open)
+		json_close(&json, ']');
+	json_open(&json, key, '[');
+	rows_open = true;
+}
+
 static void print_row(const char *kind, const char *what, const char *origin)
 {
-	printf("  %-14s %-40s  %s\n", kind, shown(what), origin);
+	if (!json.length) {
+		printf("  %-14s %-40s  %s\n", kind, shown(what), origin);
+		return;
+	}
+	json_open(&json, NULL, '{');
+	json_text(&json, "kind", kind);
+	json_text(&json, "value", what);
+	json_text(&json, "origin", origin);
+	json_close(&json, '}');
 }
 
 static const char *origin_of(const struct directive *directive)
@@ -80,7 +107,7 @@ static const char *hidden_origin(const struct policy *policy, const char *path)
 
 static void print_view(const struct policy *policy, const struct boot *boot)
 {
-	puts("\nFiles (writes stay in the box)");
+	print_heading("files", "Files (writes stay in the box)");
 	for (const struct view_entry *at = boot->view; at < boot->view + boot->view_count; at++) {
 		const char *kind = at->flags & VIEW_READ_ONLY	 ? "read-only"
 				   : at->flags & VIEW_WORLD_ONLY ? "public"
@@ -157,13 +184,13 @@ static void print_workspace(const struct policy *policy, const struct boot *boot
 				 .workspace_fd = fd,
 				 .rules = boot->screen_rules };
 
-	puts("\nKept from the box in the workspace");
+	print_heading("kept_out", "Kept from the box in the workspace");
 
 	size_t printed = print_secrets(policy, &screen, policy->workspace, 0);
 
 	if (policy->worktree.common)
 		printed += print_secrets(policy, &screen, policy->worktree.common, 0);
-	if (!printed)
+	if (!printed && !json.length)
 		puts("  nothing");
 	screen_free(&screen);
 }
@@ -175,7 +202,7 @@ static void print_environment(const struct policy *policy, const struct boot *bo
 
 	for_each_directive(at, policy)
 		origin = at->key == KEY_USER ? origin_of(at) : origin;
-	puts("\nUser and environment");
+	print_heading("environment", "User and environment");
 	print_row("uid", uid, origin);
 	for (char **entry = boot->envp; *entry; entry++) {
 		size_t length = strcspn(*entry, "=");
@@ -206,7 +233,7 @@ static void print_network(const struct policy *policy, size_t first_added)
 	const struct network *network = &policy->network;
 	bool any = false;
 
-	puts("\nNetwork");
+	print_heading("network", "Network");
 	for_each_directive(at, policy) {
 		if (at->key >= KEY_RO || (at->key == KEY_ALLOW_ALL && !network->allow_all))
 			continue;
@@ -230,13 +257,13 @@ static void print_network(const struct policy *policy, size_t first_added)
 
 		print_row("allow", host, rule->mirror ? "a preset, from your set-up" : "a preset");
 	}
-	if (!any)
+	if (!any && !json.length)
 		puts("  none");
 }
 
 static void print_limits(const struct policy *policy)
 {
-	puts("\nLimits");
+	print_heading("limits", "Limits");
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
 		scoped_free char *value = limit_format(limit, limit_value(&policy->limits, limit));
 		const char *origin = BUILT_IN;
@@ -255,8 +282,24 @@ static void print_jail(const struct policy *policy)
 		if (at->key == KEY_REQUIRE_JAIL || at->key == KEY_JAIL_OPTIONAL)
 			origin = origin_of(at);
 	}
-	puts("\nJail");
+	print_heading("jail", "Jail");
 	print_row("Landlock", policy->require_jail ? "required" : "where the host has it", origin);
+}
+
+static void print_sources(const struct policy *policy)
+{
+	scoped_text struct text paths = { 0 };
+
+	if (!json.length) {
+		printf("Workspace: %s\n", shown(policy->workspace ?: "none"));
+		for (size_t i = 0; i < policy->file_count; i++)
+			printf("Policy file: %s\n", shown(policy->files[i].path));
+		return;
+	}
+	for (size_t i = 0; i < policy->file_count; i++)
+		text_add(&paths, policy->files[i].path, strlen(policy->files[i].path) + 1);
+	json_text(&json, "workspace", policy->workspace);
+	line_strings(&json, "policy_files", paths.bytes, paths.length);
 }
 
 int command_policy(char **words)
@@ -267,8 +310,12 @@ int command_policy(char **words)
 	static struct boot boot;
 
 	parser = (struct options){ .command = &command, .rest = words };
-	for (int key; (key = options_next(&parser));)
-		directives_add(&policy.directives, key, parser.value, NULL);
+	for (int key; (key = options_next(&parser));) {
+		if (key != KEY_AS_JSON)
+			directives_add(&policy.directives, key, parser.value, NULL);
+		else if (!json.length)
+			json_begin(&json);
+	}
 	policy.workspace = box_workspace_for_run(&parser.box);
 	policy_read_files(&policy);
 	for_each_directive(at, &policy)
@@ -279,9 +326,7 @@ int command_policy(char **words)
 	policy.secrets = (struct secret_options){ 0 };
 	boot.argv = parser.operands;
 	policy_apply(&policy, &boot);
-	printf("Workspace: %s\n", shown(policy.workspace ?: "none"));
-	for (size_t i = 0; i < policy.file_count; i++)
-		printf("Policy file: %s\n", shown(policy.files[i].path));
+	print_sources(&policy);
 	print_view(&policy, &boot);
 	if (policy.workspace)
 		print_workspace(&policy, &boot);
@@ -289,5 +334,9 @@ int command_policy(char **words)
 	print_limits(&policy);
 	print_jail(&policy);
 	print_network(&policy, listed);
+	if (json.length) {
+		json_close(&json, ']');
+		json_print(&json);
+	}
 	return 0;
 }

@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
+#include "host/review/as_json.h"
 #include "host/review/commands.h"
 #include "host/review/flags.h"
 #include "host/review/frozen.h"
@@ -28,11 +29,14 @@ static const struct command_spec spec = {
 	.options =
 		(const struct option_spec[]){
 			{ 't', "trust", "PATH", "also apply the held changes at or under PATH" },
+			{ 'j', "json", NULL, "also print the outcome as JSON" },
 			OPTION_BOX,
 			OPTION_WORKSPACE,
 			{ 0 },
 		},
 };
+
+static bool json;
 
 static void print_notes(const struct notes *notes)
 {
@@ -66,7 +70,8 @@ static void print_hints(const struct box *box, const struct notes *notes)
 		notice("to drop the box's version: turret discard%s%s", flag, discard.bytes);
 }
 
-static int report(const struct changes *changes, size_t applied, bool typed)
+static int report(const struct changes *changes, size_t applied, const struct notes *flagged,
+		  bool typed)
 {
 	scoped(notes_free) struct notes notes = { 0 };
 	int status = 0;
@@ -84,6 +89,10 @@ static int report(const struct changes *changes, size_t applied, bool typed)
 		if (notes.list[i].kind != NOTE_DEPENDENCIES)
 			status = EXIT_SOME_STAYED;
 	}
+	for (size_t i = 0; json && i < flagged->count; i++)
+		notes_add(&notes, flagged->list[i]);
+	if (json)
+		print_outcome_as_json(changes->box, "applied", applied, &notes);
 	return status;
 }
 
@@ -189,7 +198,8 @@ static int apply(const struct box *box, struct names *paths, struct names *trust
 	undo_seal(box);
 	if (typed)
 		frozen_tell_applied(typed, &changes);
-	return report(&changes, before - min(before, change_count(changes.root, false)), typed);
+	return report(&changes, before - min(before, change_count(changes.root, false)), &flagged,
+		      typed);
 }
 
 int apply_box(struct box *box, struct names *trust_words)
@@ -202,8 +212,11 @@ int apply_command(char **words)
 	struct options parser = { .command = &spec, .rest = words };
 	scoped(names_free) struct names paths = { 0 }, trusted = { 0 };
 
-	while (options_next(&parser))
-		names_add(&trusted, parser.value);
+	for (int key; (key = options_next(&parser));) {
+		if (key == 't')
+			names_add(&trusted, parser.value);
+		json |= key == 'j';
+	}
 	for (size_t i = 0; i < parser.operand_count; i++)
 		names_add(&paths, parser.operands[i]);
 	free(parser.operands);
@@ -212,6 +225,8 @@ int apply_command(char **words)
 
 	if (!box) {
 		notice("nothing to apply: this workspace has no box");
+		if (json)
+			print_outcome_as_json(NULL, "applied", 0, &(struct notes){ 0 });
 		return 0;
 	}
 

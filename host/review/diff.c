@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
-#include "host/review/diffjson.h"
+#include "host/review/as_json.h"
 #include "host/review/flags.h"
 #include "host/review/frozen.h"
 #include "host/review/output.h"
@@ -224,7 +224,7 @@ static void print_changes(struct printer *printer, const struct box *box)
 	flags_collect(&notes, &changes);
 	listing_make(&listing, &changes, !printer->json && (printer->stat || printer->for_reader));
 	if (printer->json) {
-		diffjson_print(&changes, &notes, &listing);
+		print_diff_as_json(&changes, &notes, &listing);
 	} else if (changes.root->differs_below) {
 		output_open();
 		print_opening(&changes, &notes);
@@ -265,7 +265,7 @@ static int diff(char **words, bool for_reader)
 		print_frozen(&printer, box);
 		box_free(box);
 	} else if (printer.json) {
-		diffjson_print(NULL, &(struct notes){ 0 }, &(struct listing){ 0 });
+		print_diff_as_json(NULL, &(struct notes){ 0 }, &(struct listing){ 0 });
 	}
 	output_close();
 	git_libgit2_shutdown();

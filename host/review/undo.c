@@ -14,6 +14,7 @@
 #include "host/box/folders.h"
 #include "host/box/scratch.h"
 #include "host/cli/report.h"
+#include "host/review/as_json.h"
 #include "host/review/bases.h"
 #include "host/review/capture.h"
 #include "host/review/commands.h"
@@ -31,8 +32,16 @@ static const struct command_spec spec = {
 	.about =
 		"Takes back the box's last apply, finished or not, and returns its changes to the box.\n"
 		"Files that you have changed since stay as they are; the status is then 1.",
-	.options = (const struct option_spec[]){ OPTION_BOX, OPTION_WORKSPACE, { 0 } },
+	.options =
+		(const struct option_spec[]){
+			{ 'j', "json", NULL, "also print the outcome as JSON" },
+			OPTION_BOX,
+			OPTION_WORKSPACE,
+			{ 0 },
+		},
 };
+
+static bool json;
 
 /* Whatever the result, changes_close() must follow. */
 static int open_saved(struct changes *saved, const struct box *box, const char *name, int fd)
@@ -130,6 +139,8 @@ static int report(const struct changes *saved, size_t undone)
 	}
 	if (notes.count > MAX_NOTES)
 		notice("and %zu more", notes.count - MAX_NOTES);
+	if (json)
+		print_outcome_as_json(saved->box, "undone", undone, &notes);
 	return notes.count ? EXIT_SOME_STAYED : 0;
 }
 
@@ -154,29 +165,34 @@ static int undo(const struct box *box, int fd)
 	return report(&saved, before - min(before, change_count(saved.root, false)));
 }
 
+static int nothing_to_undo(const struct box *box)
+{
+	notice("nothing to undo%s", box ? "" : ": this workspace has no box");
+	if (json)
+		print_outcome_as_json(box, "undone", 0, &(struct notes){ 0 });
+	return 0;
+}
+
 int undo_command(char **words)
 {
 	struct options parser = { .command = &spec, .rest = words };
 
-	options_next(&parser);
+	while (options_next(&parser))
+		json = true;
 	free(parser.operands);
 
 	struct box *box = box_find(&parser.box);
 
-	if (!box) {
-		notice("nothing to undo: this workspace has no box");
-		return 0;
-	}
+	if (!box)
+		return nothing_to_undo(NULL);
 	box_lock(box);
 
 	scoped_fd int fd = openat(box->fd, FOLDER, OPEN_OWN_FOLDER);
 
 	if (fd < 0 && errno != ENOENT)
 		die("cannot open what the last apply saved: %m");
-	if (fd < 0)
-		notice("nothing to undo");
 
-	int status = fd < 0 ? 0 : undo(box, fd);
+	int status = fd < 0 ? nothing_to_undo(box) : undo(box, fd);
 
 	box_free(box);
 	return status;

@@ -146,6 +146,19 @@ TEST(sandbox_runtime_settings_are_accepted)
 			 "turret policy --policy ../srt.json | awk '/\\.test/ { print $1, $2 }'");
 }
 
+TEST(policy_prints_json)
+{
+	write_own_policy("{\"network\": {\"allow\": [\"a.test\"]}}");
+	test_write_file("../show.py", "import json, sys\n"
+				      "p = json.load(sys.stdin)\n"
+				      "print(p['version'], len(p['policy_files']), list(p)[3:])\n"
+				      "for row in p['network'] + p['kept_out']:\n"
+				      "    print(*(row[key].split('/')[-1] for key in row))\n");
+	ck_assert_output("1 1 ['files', 'kept_out', 'environment', 'limits', 'jail', 'network']\n"
+			 "allow a.test policy.json:1\nhidden .env.\"x built in\n",
+			 "touch '.env.\"x'; turret policy --json | python3 ../show.py");
+}
+
 TEST(policy_prints_each_rule_with_its_origin)
 {
 	write_own_policy(

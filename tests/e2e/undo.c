@@ -138,3 +138,19 @@ TEST(refuses_a_damaged_record)
 	ck_assert_contains(shell_fails(125, "turret undo"), "what the last apply saved");
 	shell_ok("test -f a");
 }
+
+TEST(apply_and_undo_print_json)
+{
+	test_write_file(
+		"../show.py",
+		"import json, sys\n"
+		"o = json.load(sys.stdin)\n"
+		"print(o[sys.argv[1]], *(n['kind'] + ':' + n['path'] for n in o['notes']))\n");
+	ck_assert_output("0\n", "turret apply --json | python3 ../show.py applied");
+	ck_assert_output("0\n", "turret undo --json | python3 ../show.py undone");
+	in_box("touch .envrc Makefile plain");
+	ck_assert_output("2 held:.envrc flagged:Makefile\n",
+			 "turret apply --json | python3 ../show.py applied");
+	ck_assert_output("1 conflict:plain\n",
+			 "echo mine >plain; turret undo --json | python3 ../show.py undone");
+}

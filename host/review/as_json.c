@@ -1,6 +1,6 @@
-/* host/review/diffjson.c - one element is built at a time and printed on a line of its own, in
+/* host/review/as_json.c - one element is built at a time and printed on a line of its own, in
  * ASCII, so that no name can drive a terminal. */
-#include "host/review/diffjson.h"
+#include "host/review/as_json.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -101,20 +101,33 @@ static json_t *from_item(struct changes *changes, const struct item *item)
 	return object;
 }
 
-void diffjson_print(struct changes *changes, const struct notes *notes,
-		    const struct listing *listing)
+/* Leaves the object open, and its array of notes too. */
+static void print_head(const struct box *box, const struct notes *notes)
 {
 	json_auto_t *head = json_pack("{si sn sn}", "version", FORMAT_VERSION, "box", "workspace");
 
-	if (changes && changes->box->name)
-		set_text(head, "box", changes->box->name);
-	if (changes)
-		set_text(head, "workspace", changes->box->workspace);
+	if (box && box->name)
+		set_text(head, "box", box->name);
+	if (box)
+		set_text(head, "workspace", box->workspace);
 	putchar('{');
 	json_dumpf(head, stdout, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
 	fputs(",\n\"notes\":[", stdout);
 	for (size_t i = 0; i < notes->count; i++)
 		print_element(i, from_note(&notes->list[i]));
+}
+
+void print_outcome_as_json(const struct box *box, const char *key, size_t count,
+			   const struct notes *notes)
+{
+	print_head(box, notes);
+	printf("],\n\"%s\":%zu}\n", key, count);
+}
+
+void print_diff_as_json(struct changes *changes, const struct notes *notes,
+			const struct listing *listing)
+{
+	print_head(changes ? changes->box : NULL, notes);
 	fputs("],\n\"commits\":[", stdout);
 	for (size_t i = 0; changes && i < changes->commits.ids.count; i++)
 		print_element(i, from_commit(&changes->commits, i));
