@@ -46,7 +46,7 @@ static int copy_store(int from, int to)
 	DIR *folder = fdopendir(openat(from, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	int error = folder ? 0 : -errno;
 
-	for (const struct dirent *entry; !error && (entry = readdir(folder));) {
+	for (const struct dirent *entry; folder && !error && (entry = readdir(folder));) {
 		const char *name = entry->d_name;
 
 		if (name[0] != '.' && (!strncmp(name, "journal", strlen("journal")) ||

@@ -16,5 +16,5 @@ struct join {
 	pid_t pid; /* in the box, once it has started */
 };
 
-/* Takes over `session`. Returns the status to exit with, or JOIN_TOO_LATE. */
-int join_box(int session, struct join *join);
+/* Takes over `connection`. Returns the status to exit with, or JOIN_TOO_LATE. */
+int join_box(int connection, struct join *join);

@@ -156,7 +156,7 @@ TEST(policy_prints_json)
 				      "    print(*(row[key].split('/')[-1] for key in row))\n");
 	ck_assert_output("1 1 ['files', 'kept_out', 'environment', 'limits', 'jail', 'network']\n"
 			 "allow a.test policy.json:1\nhidden .env.\"x built in\n",
-			 "touch '.env.\"x'; turret policy --json | python3 ../show.py");
+			 "echo A=madeup >'.env.\"x'; turret policy --json | python3 ../show.py");
 }
 
 TEST(policy_prints_each_rule_with_its_origin)

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Files, mappings, child processes, threads, asyncio, signals, terminals and a virtual environment."""
+"""Files, mappings, children, threads, asyncio, signals, terminals and a virtual environment."""
 import asyncio
 import concurrent.futures
 import errno

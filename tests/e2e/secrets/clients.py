@@ -1,5 +1,9 @@
 """Clients that run in the box. The argument names one."""
-import os, socket, ssl, sys, urllib.request
+import os
+import socket
+import ssl
+import sys
+import urllib.request
 
 BEARER = {"Authorization": "Bearer " + os.environ["KEY"]}
 
@@ -39,7 +43,8 @@ def events():
 def websocket():
     stream = connect().makefile("rwb")
     stream.write(head("/v1/socket", "Connection: Upgrade\r\nUpgrade: websocket\r\n"
-                      "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"))
+                      "Sec-WebSocket-Version: 13\r\n"
+                      "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"))
     stream.flush()
     show(stream.readline())
     while stream.readline().strip():

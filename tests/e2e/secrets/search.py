@@ -1,6 +1,9 @@
 """usage: search.py PID WORD: names the processes under PID that have WORD in their memory, as it is
 or in base64. The last line counts those that were searched."""
-import base64, glob, re, sys
+import base64
+import glob
+import re
+import sys
 
 # Only a sanitizer's shadow, which holds no data, is larger.
 SHADOW_BYTES = 16 << 30
@@ -18,7 +21,8 @@ def descendants(pid):
 
 def resident(pid):
     """Yields each run of pages that the process has touched."""
-    with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(f"/proc/{pid}/pagemap", "rb", 0) as pages:
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory, \
+            open(f"/proc/{pid}/pagemap", "rb", 0) as pages:
         for line in open(f"/proc/{pid}/maps"):
             start, end = (int(address, 16) for address in line.split()[0].split("-"))
             if line.split()[1][0] != "r" or "[v" in line or end - start > SHADOW_BYTES:

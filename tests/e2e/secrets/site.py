@@ -3,8 +3,21 @@
 usage: site.py TOKEN, in an empty folder. Prints the HTTPS and the HTTP port, and goes on in the
 background. Makes ca.pem, and adds a line to the file `seen` for each request.
 """
-import base64, gzip, hashlib, http.server, io, json, os, ssl, struct, subprocess, sys, tarfile
-import socketserver, threading, zipfile
+import base64
+import gzip
+import hashlib
+import http.server
+import io
+import json
+import os
+import ssl
+import struct
+import subprocess
+import sys
+import tarfile
+import socketserver
+import threading
+import zipfile
 
 TOKEN = sys.argv[1]
 NAMES = "DNS:api.test,DNS:other.test,IP:203.0.113.7"
@@ -14,7 +27,8 @@ released = threading.Semaphore(0)
 def certify(name, *options):
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
                     "ec_paramgen_curve:P-256", "-nodes", "-subj", "/O=" + name, "-keyout",
-                    name + ".key", "-out", name + ".pem", *options], check=True, capture_output=True)
+                    name + ".key", "-out", name + ".pem", *options],
+                   check=True, capture_output=True)
 
 
 def npm_tarball():
