@@ -273,9 +273,10 @@ TEST_IF(the_value_is_in_no_memory_or_file_of_the_box, geteuid() == 0)
 
 	char *found =
 		shell_ok("mkfifo ../in ../out; %s < ../in > ../out 2> ../log & "
-			 "exec 3> ../in; read line < ../out;"
-			 "python3 ../search.py $! " TOKEN "; python3 ../search.py $! %s;"
-			 "grep -a " TOKEN " /proc/$!/environ /proc/$!/cmdline; echo >&3; wait $!",
+			 "exec 3> ../in; read line < ../out; keeper=$(pgrep -P $!);"
+			 "python3 ../search.py $keeper " TOKEN "; python3 ../search.py $keeper %s;"
+			 "grep -a " TOKEN " /proc/$!/environ /proc/$!/cmdline /proc/$keeper/environ;"
+			 "echo >&3; wait $!",
 			 run, decoy);
 
 	ck_assert_int_ge(strtol(found, &found, 10), 2);
