@@ -109,6 +109,7 @@ libhost_a_SOURCES += host/network/url.c host/network/url.h
 
 libreview_a_SOURCES += host/review/for_run.c host/review/for_run.h
 libreview_a_SOURCES += host/review/live.c host/review/live.h
+libreview_a_SOURCES += host/review/own_writes.c host/review/own_writes.h
 libhost_a_SOURCES += host/box/rules.c host/box/rules.h
 libhost_a_SOURCES += host/box/worktree.c host/box/worktree.h
 libhost_a_SOURCES += host/policy/hiding.c host/policy/hiding.h

@@ -15,84 +15,19 @@
 #include "base/message.h"
 #include "host/cli/report.h"
 #include "host/review/commands.h"
+#include "host/review/own_writes.h"
 #include "host/review/repository.h"
 #include "host/review/write.h"
 
-#define MAX_REMEMBERED	   (1 << 20)
 #define MAX_WRITE_FAILURES 16
 #define LOCK_TRIES	   100
 #define LOCK_PAUSE	   (20 * MILLISECOND)
 
-/* What a round left at a path. A guest may change the file again before it hears of that. */
-struct own_write {
-	struct map_link link;
-	struct store_stamp stamp;
-	char path[];
-};
-
 struct follower {
 	const struct box *box;
 	const struct names *trusted;
-	struct map own_writes;
+	struct own_writes own_writes;
 };
-
-static uint64_t path_hash(const struct follower *follower, const char *path)
-{
-	return hash_bytes(path, strlen(path), (uintptr_t)follower);
-}
-
-static struct own_write *find_own_write(const struct follower *follower, const char *path)
-{
-	map_for_each_match(known, &follower->own_writes, path_hash(follower, path),
-			   struct own_write, link) {
-		if (!strcmp(known->path, path))
-			return known;
-	}
-	return NULL;
-}
-
-static void forget_own_writes(struct follower *follower)
-{
-	map_for_each(known, &follower->own_writes, struct own_write, link)
-		free(known);
-	map_destroy(&follower->own_writes);
-	follower->own_writes = (struct map){ 0 };
-}
-
-static void remember(struct follower *follower, const char *path, const struct store_stamp *stamp)
-{
-	struct own_write *known = find_own_write(follower, path);
-
-	if (!known) {
-		if (follower->own_writes.count >= MAX_REMEMBERED)
-			forget_own_writes(follower);
-		known = alloc_zeroed(sizeof(*known) + strlen(path) + 1);
-		memcpy(known->path, path, strlen(path));
-		map_insert(&follower->own_writes, &known->link, path_hash(follower, path));
-	}
-	known->stamp = *stamp;
-}
-
-static bool is_own_write(const struct follower *follower, const struct change *change)
-{
-	const struct own_write *known = find_own_write(follower, change->path);
-
-	return known && store_stamp_equal(&known->stamp, &change->host);
-}
-
-/* Withdraws the conflicts that earlier rounds caused, and those that only follow from them. */
-static void excuse_own_writes(const struct follower *follower, struct change *root)
-{
-	for (struct change *at = root; (at = change_next(at, true));) {
-		bool inherits = !change_in_place(at->parent);
-
-		if (!at->host_changed || (inherits && at->parent->host_changed))
-			continue;
-		if (is_own_write(follower, at) ||
-		    (inherits && !time_after(at->host.ctime, at->seen)))
-			at->host_changed = at->conflict = false;
-	}
-}
 
 /* They never reach the host. The apply at the end of the run drops them. */
 static void leave_out_git_caches(struct change *root)
@@ -153,7 +88,7 @@ static struct batch_result result_of(struct follower *follower, struct changes *
 	result.verdict = BATCH_APPLIED;
 	result.host = store_stamp_of(&now, nanos_to_timespec(clock_now(CLOCK_REALTIME)));
 	if (still_the_same(change, &result.host))
-		remember(follower, path, &result.host);
+		own_writes_add(&follower->own_writes, path, &result.host);
 	else
 		result.host = STAMP_OUTDATED;
 	return result;
@@ -175,10 +110,12 @@ static int apply_batch(struct follower *follower, const struct box *scratch,
 	error = error ?: store_flush(changes.store) ?: changes_scan(&changes);
 	if (error || changes.unread || !lock_workspace(changes.workspace.root_fd))
 		return error;
-	excuse_own_writes(follower, changes.root);
+	own_writes_excuse(&follower->own_writes, changes.root);
 	apply_decide(&changes, follower->trusted);
 	leave_out_git_caches(changes.root);
+	own_writes_begin(&follower->own_writes, &changes);
 	write_all(&changes);
+	own_writes_end(&follower->own_writes);
 	for (size_t i = 0; i < paths.count; i++) {
 		struct batch_result result = result_of(follower, &changes, paths.names[i]);
 
@@ -235,7 +172,7 @@ int live_follow(const struct box *box, const struct names *trusted, int channel)
 
 	while (!(error = serve_round(&follower, channel)))
 		;
-	forget_own_writes(&follower);
+	own_writes_free(&follower.own_writes);
 	if (error == -EPIPE)
 		return 0;
 	notice("cannot follow the box: %s",

@@ -238,6 +238,23 @@ TEST(a_mode_that_is_set_back_during_a_round_is_applied)
 	ck_assert_output("755\n", "stat -c %%a ? | uniq");
 }
 
+/* Removing `a` moves the ctime of `b` on the host. Being open, `b` cannot give way to that. */
+TEST(a_change_to_a_files_other_names_is_no_conflict)
+{
+	static const char inside[] = "echo 1 >a; ln a b; await 'test -e one'; exec 3>>b; rm a;"
+				     "await 'test -e two'; echo 2 >&3";
+	static const char outside[] = "await 'has a 1 && has b 1'; touch one; await 'test ! -e a';";
+
+	ck_assert_quiet(both("--live --apply", inside, test_format("%s touch two", outside)));
+	ck_assert_file("b", "1\n2\n");
+
+	shell_ok("rm b one two; turret rm");
+	ck_assert_contains(
+		both("--live", inside, test_format("%s echo 3 >b; touch two", outside)).err,
+		"b: it has changed on the host too");
+	ck_assert_file("b", "3\n");
+}
+
 /* Changes a few names over and over, so that rounds keep meeting changes to what they carry. */
 static const char churn[] =
 	"import mmap, os, random, shutil, sys, time\n"
