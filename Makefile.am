@@ -34,6 +34,7 @@ include sentry/local.mk
 include syscalls/local.mk
 include host/local.mk
 include host/gateway/local.mk
+include host/image/local.mk
 include host/snapshot/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

@@ -63,6 +63,7 @@ int boot_encode(const struct boot *boot)
 	put_strings(&out, boot->argv);
 	put_strings(&out, boot->envp);
 	put_strings(&out, boot->screen_rules ?: (char *[]){ NULL });
+	put(&out, boot->owners, boot->owner_count * sizeof(struct root_owner));
 	put(&out, boot->view, boot->view_count * sizeof(struct view_entry));
 	for (size_t i = 0; i < boot->view_count; i++) {
 		put_string(&out, boot->view[i].path);
@@ -99,6 +100,7 @@ struct boot *boot_decode(int fd)
 	boot->argv = get_strings(&cursor);
 	boot->envp = get_strings(&cursor);
 	boot->screen_rules = get_strings(&cursor);
+	boot->owners = get(&cursor);
 	boot->view = get(&cursor);
 	for (size_t i = 0; boot->view && i < boot->view_count; i++) {
 		boot->view[i].path = get(&cursor);

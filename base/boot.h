@@ -12,6 +12,7 @@
 
 #include "base/platforms.h"
 #include "base/limits.h"
+#include "base/owners.h"
 
 #define BOOT_FD	       0
 #define HOST_PORTS_MAX 64
@@ -33,6 +34,7 @@ enum view_flag {
 	VIEW_WORKSPACE = 8,  /* secrets are kept out, and changes can be applied */
 	VIEW_SCREENED = 16,  /* secrets are kept out; see base/screen/screen.h */
 	VIEW_GIT = 32,	     /* with VIEW_WORKSPACE: its git folder, where that lies outside it */
+	VIEW_ROOT = 256,     /* what the host's user owns is root's, or as `owners` says */
 };
 
 struct view_entry {
@@ -97,6 +99,8 @@ struct boot {
 	struct boot_terminal terminal;
 	struct view_entry *view;
 	size_t view_count;
+	struct root_owner *owners;
+	size_t owner_count;
 	char **screen_rules; /* ends with NULL; may be NULL before it is encoded */
 };
 

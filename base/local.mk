@@ -38,3 +38,4 @@ libbase_a_SOURCES += base/screen/screen.h
 libbase_a_SOURCES += base/screen/tracked.c
 libbase_a_SOURCES += base/box_network.h
 libbase_a_SOURCES += base/limits.c base/limits.h
+libbase_a_SOURCES += base/owners.h

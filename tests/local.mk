@@ -40,6 +40,11 @@ EXTRA_DIST += $(JOB_FILES)
 test_e2e_SOURCES += tests/e2e/programs.c
 test_e2e_SOURCES += tests/e2e/programs_round_trip.c
 
+IMAGES_OBJECT = tests/e2e/images.$(OBJEXT)
+$(IMAGES_OBJECT): tests/e2e/images/tools.sh
+EXTRA_DIST += tests/e2e/images/tools.sh
+test_e2e_SOURCES += tests/e2e/images.c
+
 SECRETS_FILES =
 SECRETS_FILES += tests/e2e/secrets/clients.py
 SECRETS_FILES += tests/e2e/secrets/search.py

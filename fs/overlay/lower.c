@@ -156,6 +156,7 @@ static struct lower *lower_new(struct lower_layer *layer, struct lower *parent, 
 	lower->refs = 1;
 	lower->place = place;
 	lower->stat = found->stat;
+	lower->owner = lower_find_owner(layer, parent, name);
 	memcpy(lower->name, name, length + 1);
 	adopt(lower, found);
 	if (parent) {
@@ -292,6 +293,7 @@ bool lower_peek(struct lower *folder, const char *name, struct attr *attr)
 	*attr = lower_attr(&(struct lower){ .layer = folder->layer,
 					    .flags = found.flags,
 					    .on_host = true,
+					    .owner = lower_find_owner(folder->layer, folder, name),
 					    .stat = found.stat });
 	return true;
 }

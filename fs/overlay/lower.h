@@ -46,9 +46,10 @@ struct lower {
 	const struct place *place; /* or NULL */
 	unsigned flags;		   /* enum view_flag; all within the workspace has VIEW_WORKSPACE */
 	bool on_host;
-	bool masked;	  /* by its name */
-	bool is_copy;	  /* `fd` is not the host's file, but a copy without its secrets */
-	struct stat stat; /* as the host has it */
+	bool masked;		 /* by its name */
+	bool is_copy;		 /* `fd` is not the host's file, but a copy without its secrets */
+	struct stat stat;	 /* as the host has it */
+	struct root_owner owner; /* counts with VIEW_ROOT */
 	nanos checked;
 	uint16_t path_length;
 
@@ -97,6 +98,9 @@ must_check int lower_restat(struct lower *lower, int fd);
 /* As the guest sees them. */
 uint64_t ino_of_host(struct lower_layer *layer, dev_t dev, uint64_t ino);
 uint64_t ino_made_up(const struct lower *folder, const char *name);
+/* `folder` is NULL for the root. */
+struct root_owner lower_find_owner(const struct lower_layer *layer, const struct lower *folder,
+				   const char *name);
 struct attr lower_attr(const struct lower *lower);
 /* Whether its owner, and its group, stand for the box's user. */
 bool lower_uid_mapped(const struct lower *lower);

@@ -68,6 +68,39 @@ bool lower_gid_mapped(const struct lower *lower)
 	       (!lower->on_host || lower->stat.st_gid == lower->layer->boot->host_gid);
 }
 
+struct root_owner lower_find_owner(const struct lower_layer *layer, const struct lower *folder,
+				   const char *name)
+{
+	const struct boot *boot = layer->boot;
+	struct root_owner owner = { .hash = OWNER_HASH_ROOT };
+
+	if (!boot->owner_count)
+		return owner;
+	if (folder)
+		owner = (struct root_owner){ .hash = owner_hash(folder->owner.hash, name),
+					     .uid = folder->owner.uid,
+					     .gid = folder->owner.gid };
+
+	const struct root_owner *listed =
+		bsearch(&owner, boot->owners, boot->owner_count, sizeof(owner), owner_compare);
+
+	return listed ? *listed : owner;
+}
+
+static void show_root_owner(const struct lower *lower, struct attr *attr)
+{
+	const struct boot *boot = lower->layer->boot;
+	bool own = lower->stat.st_uid == boot->host_uid;
+
+	if (own)
+		attr->uid = lower->owner.uid;
+	/* A folder with the set-gid bit gives a whole cache its group. */
+	if (lower->stat.st_gid == boot->host_gid || (own && boot->owner_count))
+		attr->gid = lower->owner.gid;
+	if (lower->owner.mode)
+		attr->mode = (attr->mode & S_IFMT) | (lower->owner.mode & ALLPERMS);
+}
+
 /* Too high a count does no harm; too low a one makes find(1) skip folders. */
 static uint32_t link_count(const struct lower *lower)
 {
@@ -101,6 +134,8 @@ struct attr lower_attr(const struct lower *lower)
 		.ctime = stat->st_ctim,
 	};
 
+	if (lower->flags & VIEW_ROOT)
+		show_root_owner(lower, &attr);
 	if (lower->masked)
 		attr.atime = (struct timespec){ .tv_sec = MASKED_ATIME };
 	if (lower->on_host) {

@@ -205,7 +205,8 @@ void agents_furnish(const struct policy *policy, struct view *view, const char *
 		add_part(&furnishing, furnishing.host_folder, *part);
 	if (home_folder())
 		add_part(&furnishing, home_folder(), ".agents/skills");
-	add_installation(policy, view);
+	if (!view->root)
+		add_installation(policy, view);
 	agent->furnish(&furnishing);
 	free(furnishing.host_folder);
 	free(furnishing.box_folder);

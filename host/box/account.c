@@ -36,20 +36,35 @@ static void parse_line(char *line)
 	};
 }
 
-static void load(void)
+static void parse_file(void)
 {
 	size_t lines = 1;
 
-	if (fields)
-		return;
-	if (file_read_whole(AT_FDCWD, "/etc/passwd", 64 * MIB, &file))
-		text_free(&file);
 	fields = string_copy(text_string(&file));
 	for (const char *c = fields; *c; c++)
 		lines += *c == '\n';
 	accounts = alloc_array(NULL, lines, sizeof(*accounts));
 	for (char *rest = fields; rest;)
 		parse_line(strsep(&rest, "\n"));
+}
+
+static void load(void)
+{
+	if (fields)
+		return;
+	if (file_read_whole(AT_FDCWD, "/etc/passwd", 64 * MIB, &file))
+		text_free(&file);
+	parse_file();
+}
+
+void account_use_file(const char *content)
+{
+	text_free(&file);
+	free(fields);
+	free(accounts);
+	account_count = 0;
+	text_add_string(&file, content);
+	parse_file();
 }
 
 const struct account *account_find(uid_t uid)

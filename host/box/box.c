@@ -374,6 +374,13 @@ struct box *box_open_unless_running(const char *name, const char *workspace)
 	return open_box(name, workspace, true);
 }
 
+char *box_folder(const char *name)
+{
+	scoped_free char *boxes = state_path("boxes");
+
+	return path_join(boxes, name);
+}
+
 char *box_name_for_run(const struct box_choice *choice, const char *workspace)
 {
 	if (!choice->name)

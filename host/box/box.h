@@ -4,6 +4,7 @@
  *
  *	boxes/NAME/info		the workspace's path, out of the sentry's reach
  *	boxes/NAME/rules	what its runs were shown; see rules.h
+ *	boxes/NAME/root		its system, if not the host's; see host/image/root.h
  *	boxes/NAME/bases	see host/review/bases.h
  *	boxes/NAME/undo/	see host/review/undo.c
  *	boxes/NAME/record.jsonl	see docs/record.md
@@ -49,6 +50,8 @@ struct box *box_find_any(const struct box_choice *choice);
 
 /* The workspace that a run would have, or NULL for none. The caller frees it. */
 char *box_workspace_for_run(const struct box_choice *choice);
+/* The folder of the box `name`, which need not exist. The caller frees it. */
+char *box_folder(const char *name);
 /* The box `name`, or with NULL the workspace's default one: made if need be, and locked. */
 struct box *box_open(const char *name, const char *workspace);
 /* The same, but NULL for one that can be joined. */

@@ -12,8 +12,8 @@
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 
-/* A box is two folders deep. */
-#define DEPTH_MAX 64
+/* Deeper than an image may be. */
+#define DEPTH_MAX 256
 
 char *state_path(const char *name)
 {

@@ -83,6 +83,8 @@ static const char *read_only_origin(const struct policy *policy, const char *pat
 
 static const char *graft_origin(const struct policy *policy, const struct view_entry *entry)
 {
+	if (entry->flags & VIEW_ROOT)
+		return shown(policy->root.path);
 	if (entry->flags & VIEW_GIT)
 		return "the workspace's git folder";
 	if (entry->flags & VIEW_READ_ONLY)
@@ -317,6 +319,10 @@ int command_policy(char **words)
 			json_begin(&json);
 	}
 	policy.workspace = box_workspace_for_run(&parser.box);
+
+	scoped_free char *box_name = box_name_for_run(&parser.box, policy.workspace);
+
+	policy.origin = box_folder(box_name);
 	policy_read_files(&policy);
 	for_each_directive(at, &policy)
 		policy_take(&policy, &command, at);

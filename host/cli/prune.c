@@ -9,7 +9,9 @@
 #include "host/cli/json.h"
 #include "host/cli/report.h"
 #include "host/cli/summary.h"
+#include "host/image/cache.h"
 #include "host/limits/options.h"
+#include "host/review/words.h"
 
 enum { KEY_OLDER_THAN = 1, KEY_FORCE, KEY_DRY_RUN };
 
@@ -18,7 +20,8 @@ static const struct command_spec command = {
 	.about =
 		"Frees space. Removes the boxes that are not in use and have nothing left to apply,\n"
 		"with their records and what they hold outside the workspace. A box with changes,\n"
-		"or one whose changes cannot be told, stays unless there is --force.",
+		"or one whose changes cannot be told, stays unless there is --force. Then\n"
+		"the unpacked images that no box or snapshot has are removed.",
 	.options =
 		(const struct option_spec[]){
 			{ KEY_OLDER_THAN, "older-than", "DURATION",
@@ -36,6 +39,7 @@ struct pruning {
 	nanos unused_since;
 	bool force, dry_run, json;
 	struct text removed, kept; /* as JSON arrays */
+	size_t images;
 	int64_t freed;
 };
 
@@ -105,6 +109,18 @@ static void consider(struct pruning *pruning, struct box *box)
 		       size);
 }
 
+static void prune_images(struct pruning *pruning)
+{
+	const struct images_pruned pruned = images_prune(pruning->unused_since, pruning->dry_run);
+	scoped_free char *size = format_size((int64_t)pruned.bytes);
+
+	pruning->images = pruned.count;
+	pruning->freed += (int64_t)pruned.bytes;
+	if (pruned.count && !pruning->json)
+		printf("%s %zu unused image%s, %s\n", pruning->dry_run ? "would remove" : "removed",
+		       pruned.count, plural(pruned.count), size);
+}
+
 static void print_result(const struct pruning *pruning)
 {
 	scoped_text struct text out = { 0 };
@@ -117,6 +133,7 @@ static void print_result(const struct pruning *pruning)
 	json_begin(&out);
 	text_printf(&out, ",\"removed\":%s],\"kept\":%s]", pruning->removed.bytes,
 		    pruning->kept.bytes);
+	json_count(&out, "images", (int64_t)pruning->images);
 	json_count(&out, "freed", pruning->freed);
 	json_print(&out);
 }
@@ -137,6 +154,8 @@ int command_prune(char **words)
 	}
 	if (!pruning.dry_run)
 		scratch_sweep();
+	if (!pruning.workspace)
+		prune_images(&pruning);
 	print_result(&pruning);
 	return 0;
 }

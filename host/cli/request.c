@@ -218,5 +218,6 @@ void request_parse(struct request *request, const struct command_spec *command, 
 	if (request->throwaway)
 		return;
 	request->box_name = box_name_for_run(&parser->box, request->workspace);
+	request->policy.origin = box_folder(request->box_name);
 	terms_add_policy(&request->keeper.terms, &request->policy);
 }

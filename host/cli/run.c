@@ -76,6 +76,7 @@ static int join_running(void)
 		return JOIN_TOO_LATE;
 	if (session < 0)
 		session_die(request.box_name, session);
+	root_check_join(&request.policy.root_choice, request.box_name, request.workspace);
 
 	const int status = join_box(session, &join);
 
@@ -159,6 +160,7 @@ static bool begin_box(bool with_command)
 	request.box = box_open_unless_running(request.parser.box.name, request.workspace);
 	if (!request.box)
 		return false;
+	root_keep(&request.policy.root, request.box);
 	open_to_joins(!with_command);
 	if (!stand_in_start(!with_command))
 		return true;

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "host/box/folders.h"
+#include "host/image/system.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -76,6 +77,13 @@ bool environment_leads_into_view(const struct view *view, const char *path)
 	       (cover && (cover->kind == VIEW_GRAFT || cover->kind == VIEW_LINK));
 }
 
+/* The host's folders, locales and versions mean nothing on another system. */
+static bool fits_any_system(const char *name)
+{
+	return strstr(name, "TERM") || !strncmp(name, "GIT_", strlen("GIT_")) ||
+	       !strcmp(name, "NO_COLOR") || !strcmp(name, "TZ");
+}
+
 void environment_pass_defaults(struct environment *env, const struct view *view)
 {
 	const char *shell = path_from_environment("SHELL");
@@ -83,9 +91,13 @@ void environment_pass_defaults(struct environment *env, const struct view *view)
 	environment_set(env, "PATH", DEFAULT_PATH);
 	environment_set(env, "SHELL",
 			shell && environment_leads_into_view(view, shell) ? shell : "/bin/sh");
-	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
-		environment_pass(env, harmless[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(toolchain_paths); i++) {
+	if (view->root)
+		system_set_variables(view->root, env);
+	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++) {
+		if (!view->root || fits_any_system(harmless[i]))
+			environment_pass(env, harmless[i]);
+	}
+	for (size_t i = 0; !view->root && i < ARRAY_SIZE(toolchain_paths); i++) {
 		const char *path = path_from_environment(toolchain_paths[i]);
 
 		if (path && environment_leads_into_view(view, path))

@@ -12,6 +12,7 @@
 #include "base/screen/screen.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
+#include "host/image/system.h"
 
 #define FILTER                                                                            \
 	"[filter \"turret\"]\n\tclean = test x$(stat -c %%%%X -- %%f 2>/dev/null) = x%d " \
@@ -126,7 +127,7 @@ static void hide_outside(struct view *view, const char *path)
 
 	const struct view_entry *cover = view_cover(view, path);
 
-	if (cover && cover->kind == VIEW_GRAFT)
+	if (cover ? cover->kind == VIEW_GRAFT : view->root != NULL)
 		view_put_hidden(view, path);
 }
 
@@ -149,6 +150,8 @@ static void extend_git_file(struct view *view, const char *path, const struct te
 	scoped_text struct text own = { 0 };
 	struct stat status;
 
+	if (view->root && !view_cover(view, path) && system_read(view->root, path, MIB, &own))
+		text_free(&own);
 	if (!stat(path, &status) && status.st_mode & S_IROTH && view_shows(view, path) &&
 	    file_read_whole(AT_FDCWD, path, MIB, &own))
 		return;

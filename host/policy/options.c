@@ -164,6 +164,18 @@ static void take_screen_rule(struct policy *policy, const struct command_spec *c
 					   hide ? RULE_HIDE : RULE_SHOW, path, policy->workspace);
 }
 
+static void take_root(struct policy *policy, const struct command_spec *command,
+		      const struct directive *directive)
+{
+	struct root_choice *choice = &policy->root_choice;
+	scoped_free char *path = absolute(directive->value);
+
+	if (choice->folder || choice->archive)
+		usage_error(command, "a box has one system, so give one --image or one --rootfs");
+	*(directive->key == KEY_IMAGE ? &choice->archive : &choice->folder) = directive->value;
+	hiding_guard_links(&policy->guarded, path, policy->workspace);
+}
+
 void policy_protect(struct policy *policy, const char *file, bool secret)
 {
 	scoped_free char *path = absolute(file);
@@ -197,6 +209,10 @@ void policy_take(struct policy *policy, const struct command_spec *command,
 		if (!*value || *value == '=')
 			usage_error(command, "--env takes NAME or NAME=VALUE, and NAME is empty");
 		append(&policy->variables, &policy->variable_count, value);
+		break;
+	case KEY_ROOTFS:
+	case KEY_IMAGE:
+		take_root(policy, command, directive);
 		break;
 	case KEY_USER:
 		policy->other_user = true;

@@ -15,6 +15,8 @@ enum {
 	KEY_PROFILE,
 	KEY_SUBSCRIPTION,
 	KEY_REQUIRE_JAIL,
+	KEY_ROOTFS,
+	KEY_IMAGE,
 	/* Only in files. */
 	KEY_ALLOW_LISTED, /* undoes KEY_ALLOW_ALL */
 	KEY_NO_SUBSCRIPTION,
@@ -27,6 +29,8 @@ enum {
 	{ KEY_POLICY, "policy", "FILE", "add the rules of a policy file; may repeat" }, \
 	{ KEY_PROFILE, "profile", "NAME", "add those of a profile: yours, an agent's, or none" }, \
 	{ KEY_SUBSCRIPTION, "subscription", NULL, "use your login for the agent, as a secret" }, \
+	{ KEY_IMAGE, "image", "FILE", "take the system from an OCI or docker archive" }, \
+	{ KEY_ROOTFS, "rootfs", "DIR", "take the system from a folder" }, \
 	{ KEY_RO, "ro", "PATH", "show a host file or folder, read-only; may repeat" }, \
 	{ KEY_HIDE, "hide", "PATH", "keep a file, folder or pattern out; may repeat" }, \
 	{ KEY_SHOW, "show", "PATH", "let in one that is hidden or masked; may repeat" }, \

@@ -14,6 +14,7 @@
 #include "host/box/folders.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
+#include "host/image/system.h"
 #include "host/network/presets/presets.h"
 #include "host/policy/environment.h"
 #include "host/policy/git_identity.h"
@@ -24,15 +25,17 @@
 
 struct guest_user {
 	char *name, *home;
-	bool in_passwd;
+	bool in_passwd, home_in_root;
 };
 
 static const struct {
 	const char *path;
 	mode_t mode;
+	bool yields; /* to an image's own, where its services have folders */
 } private_folders[] = {
-	{ "/dev", 0755 }, { "/proc", 0555 },	  { "/sys", 0555 },	 { "/tmp", 01777 },
-	{ "/run", 0755 }, { "/run/lock", 01777 }, { "/var/tmp", 01777 }, { "/var/log", 0755 },
+	{ "/dev", 0755, false },      { "/proc", 0555, false },	  { "/sys", 0555, false },
+	{ "/tmp", 01777, false },     { "/run", 0755, true },	  { "/run/lock", 01777, true },
+	{ "/var/tmp", 01777, false }, { "/var/log", 0755, true },
 };
 
 /* clang-format off */
@@ -52,8 +55,12 @@ static const char *const system_folders[] = {
 
 static void add_private_folders(struct view *view)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(private_folders); i++)
-		view_folder(view, private_folders[i].path, private_folders[i].mode, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(private_folders); i++) {
+		const char *path = private_folders[i].path;
+
+		if (!(private_folders[i].yields && view->root && system_has(view->root, path)))
+			view_folder(view, path, private_folders[i].mode, 0);
+	}
 	view_link(view, "/var/run", "/run");
 	view_link(view, "/var/lock", "/run/lock");
 }
@@ -104,11 +111,34 @@ static void add_system(struct view *view)
 	}
 }
 
+static void use_root(struct view *view, const struct root *root)
+{
+	scoped_text struct text accounts = { 0 };
+
+	view->root = root;
+	/* That one is the host's, and is remembered. */
+	account_home_folder();
+	if (system_read(root, "/etc/passwd", 4 * MIB, &accounts))
+		text_free(&accounts);
+	account_use_file(text_string(&accounts));
+}
+
+static bool is_system_folder(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(merged_folders); i++) {
+		if (!strcmp(path, merged_folders[i]))
+			return true;
+	}
+	return !strcmp(path, "/") || !strcmp(path, "/usr") || !strcmp(path, "/etc");
+}
+
 /* A service's account may have /, /bin or /usr/sbin for a home, which an empty one would hide. */
 static bool can_be_empty(const struct view *view, const char *home)
 {
 	scoped_free char *parent = path_parent(home);
 
+	if (view->root && is_system_folder(home))
+		return false;
 	return !path_is_kernel_made(home) && !view_has_under(view, home) &&
 	       strcmp(parent, "/usr") != 0;
 }
@@ -137,6 +167,19 @@ static void set_ids(const struct policy *policy, struct boot *boot)
 	boot->group_count = count ? max(getgroups(count, boot->groups), 0) : 0;
 }
 
+/* The home that a root has made for the account, often with tools in it; or NULL. */
+static char *home_in_root(const struct view *view, const struct account *account)
+{
+	struct stat status;
+	scoped_free char *home =
+		view->root && account ? system_resolve(view->root, account->home, &status) : NULL;
+
+	if (!home || !S_ISDIR(status.st_mode) || !can_be_empty(view, home) ||
+	    view_cover(view, home))
+		return NULL;
+	return take(home);
+}
+
 static struct guest_user choose_user(const struct view *view, const struct boot *boot)
 {
 	const struct account *account = account_find(boot->uid);
@@ -148,6 +191,10 @@ static struct guest_user choose_user(const struct view *view, const struct boot 
 		user.name = string_copy(account ? account->name : own_name);
 	else
 		user.name = string_format("user%u", boot->uid);
+	user.home = home_in_root(view, account);
+	user.home_in_root = user.home;
+	if (user.home)
+		return user;
 	if (home && can_be_empty(view, home))
 		user.home = string_copy(home);
 	else
@@ -175,21 +222,30 @@ static void add_account(struct view *view, const struct guest_user *user, const 
 			      strpbrk(user->home, ":\n") ? "/" : user->home);
 
 	extend_file(view, "/etc/passwd", account_file(), account);
-	if (!file_read_whole(AT_FDCWD, "/etc/group", 64 * MIB, &groups) &&
-	    !strstr(text_string(&groups), gid_field))
+
+	int error = view->root ? system_read(view->root, "/etc/group", 4 * MIB, &groups)
+			       : file_read_whole(AT_FDCWD, "/etc/group", 64 * MIB, &groups);
+
+	if (!error && !strstr(text_string(&groups), gid_field))
 		extend_file(view, "/etc/group", text_string(&groups), group);
 }
 
-static void add_home(struct view *view, const char *home, const char *workspace)
+static void add_home(struct view *view, const struct guest_user *user, const char *workspace)
 {
+	const char *home = user->home;
 	struct git_identity identity = { .home = home_folder(), .workspace = workspace };
 	const struct view_entry *cover = view_cover(view, home);
 	const char *spelled = path_from_environment("HOME");
 	const char *account_home = account_home_folder();
 
 	/* HOME=/tmp is common in containers. */
-	if (!cover || strcmp(cover->path, home) != 0)
+	if (!user->home_in_root && (!cover || strcmp(cover->path, home) != 0))
 		view_folder(view, home, 0700, VIEW_OWNED);
+	/* The root may have a closed folder of that name, on the way to the workspace. */
+	if (user->home_in_root && home_folder() && strcmp(home, home_folder()) != 0 &&
+	    !view_cover(view, home_folder()) && can_be_empty(view, home_folder()) && workspace &&
+	    path_within(workspace, home_folder()))
+		view_folder(view, home_folder(), 0755, VIEW_OWNED);
 	if (spelled && strcmp(spelled, home) != 0 && !path_is_kernel_made(spelled))
 		free(view_resolve(view, spelled, NULL));
 	if (account_home && view_shows(view, account_home) && can_be_empty(view, account_home))
@@ -313,20 +369,25 @@ void policy_apply(struct policy *policy, struct boot *boot)
 	struct view view = { 0 };
 
 	secrets_load(&policy->secrets, &policy->network, policy->variables, policy->variable_count);
+	root_open(&policy->root, &policy->root_choice, policy->origin, policy->workspace);
+	if (policy->root.path)
+		use_root(&view, &policy->root);
 	set_ids(policy, boot);
 	boot->umask = umask(0);
 	umask(boot->umask);
 
 	add_private_folders(&view);
-	add_system(&view);
+	if (!view.root)
+		add_system(&view);
 	resolver_add_files(&view);
 
 	struct guest_user user = choose_user(&view, boot);
 
 	if (!user.in_passwd)
 		add_account(&view, &user, boot);
-	add_home(&view, user.home, policy->workspace);
-	toolchains_add(&view, getenv("PATH") ?: "", home_folder(), policy->workspace);
+	add_home(&view, &user, policy->workspace);
+	if (!view.root)
+		toolchains_add(&view, getenv("PATH") ?: "", home_folder(), policy->workspace);
 	agents_furnish(policy, &view, user.home);
 	if (policy->workspace)
 		view_clear(&view, policy->workspace);
@@ -352,10 +413,12 @@ void policy_apply(struct policy *policy, struct boot *boot)
 	secrets_furnish(&policy->secrets, &policy->network, &view);
 	view_finish(&view);
 
-	boot->view = view.entries;
-	boot->view_count = view.count;
 	boot->cwd = string_copy(choose_cwd(policy->workspace, user.home));
 	boot->envp = build_environment(policy, &view, &user, boot->cwd, &presets.variables);
+	if (view.root)
+		system_graft(view.root, &view, boot);
+	boot->view = view.entries;
+	boot->view_count = view.count;
 	environment_free(&presets.variables);
 	secrets_finish(&policy->secrets, boot);
 	free(user.name);

@@ -5,6 +5,7 @@
 #include "base/boot.h"
 #include "host/box/worktree.h"
 #include "host/gateway/secrets/options.h"
+#include "host/image/root.h"
 #include "host/limits/options.h"
 #include "host/network/network.h"
 
@@ -38,6 +39,10 @@ struct policy {
 	bool other_user;	  /* --user */
 	uid_t uid;
 	bool require_jail;
+	struct root_choice root_choice;
+	const char
+		*origin;  /* the folder of the box or snapshot whose root is the default, or NULL */
+	struct root root; /* opened by policy_apply() */
 	struct network network;
 	struct secret_options secrets;
 	struct limits limits;

@@ -35,7 +35,7 @@ static void put(struct view *view, struct view_entry entry)
 	view->entries[view->count++] = entry;
 }
 
-static void drop(struct view *view, size_t index)
+void view_drop(struct view *view, size_t index)
 {
 	entry_free(&view->entries[index]);
 	view->entries[index] = view->entries[--view->count];
@@ -86,7 +86,7 @@ void view_clear(struct view *view, const char *path)
 {
 	for (size_t i = view->count; i--;) {
 		if (path_within(view->entries[i].path, path))
-			drop(view, i);
+			view_drop(view, i);
 	}
 }
 
@@ -112,7 +112,7 @@ void view_merge(struct view *view, struct view *other)
 void view_free(struct view *view)
 {
 	while (view->count)
-		drop(view, view->count - 1);
+		view_drop(view, view->count - 1);
 	free(view->entries);
 	*view = (struct view){ 0 };
 }
@@ -180,16 +180,21 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct view_entry *)a)->path, ((const struct view_entry *)b)->path);
 }
 
+void view_sort(struct view *view)
+{
+	if (view->count)
+		qsort(view->entries, view->count, sizeof(*view->entries), compare_paths);
+}
+
 void view_finish(struct view *view)
 {
 	for (size_t i = view->count; i--;) {
 		if (adds_nothing(view, &view->entries[i]))
-			drop(view, i);
+			view_drop(view, i);
 	}
 	for (size_t i = 0, count = view->count; i < count; i++)
 		add_own_parents(view, view->entries[i].path);
-	if (view->count)
-		qsort(view->entries, view->count, sizeof(*view->entries), compare_paths);
+	view_sort(view);
 }
 
 static void replace(char **string, char *with)

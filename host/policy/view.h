@@ -7,6 +7,8 @@
 struct view {
 	struct view_entry *entries;
 	size_t count, capacity;
+	/* The system, unless it is the host's. It gets its entry last, as it shows no host path. */
+	const struct root *root;
 };
 
 /* These copy their strings. view_graft() takes `fd` over. */
@@ -20,6 +22,8 @@ void view_hide(struct view *view, const char *path);
 void view_put_hidden(struct view *view, const char *path);
 /* Drops the entries at and under `path`, so that a graft there shows the host's whole tree. */
 void view_clear(struct view *view, const char *path);
+/* The last entry takes its place. */
+void view_drop(struct view *view, size_t index);
 /* Adds all of `other`, and leaves that empty. */
 void view_merge(struct view *view, struct view *other);
 void view_free(struct view *view);
@@ -35,6 +39,7 @@ bool view_has_under(const struct view *view, const char *path);
 /* Sorts the entries and drops those that add nothing. Folders on the way from the home or a
  * temporary folder to an entry become the guest's own, so that it can write to ~/.cargo, say. */
 void view_finish(struct view *view);
+void view_sort(struct view *view);
 
 /* Resolves the host's absolute `path` as realpath(3) does, and adds each link on the way to
  * `links`, so that the path as it is spelled works in the box too. A path that enters the folder

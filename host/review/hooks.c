@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "host/cli/report.h"
 #include "host/review/bases.h"
+#include "host/image/root.h"
 #include "host/review/outside.h"
 #include "host/review/settle.h"
 #include "host/review/words.h"
@@ -35,7 +36,8 @@ static void tidy(struct changes *changes, struct names *stale)
 {
 	int error = changes->root ? settle_tidy(changes, false) : 0;
 
-	error = outside_tidy(changes, stale) ?: error;
+	if (!root_is_own(changes->box))
+		error = outside_tidy(changes, stale) ?: error;
 	if (error)
 		notice("cannot drop the box's unchanged copies: %s", store_strerror(error));
 }

@@ -7,6 +7,7 @@
 #include "host/box/folders.h"
 #include "host/gateway/secrets/rules.h"
 #include "host/gateway/secrets/source.h"
+#include "host/image/system.h"
 
 #define ADDED_PATH	"/run/turret/ca.pem"
 #define BUNDLE_PATH	"/run/turret/ca-bundle.pem"
@@ -60,6 +61,11 @@ static void make_authority(struct network *network, struct text *certificate)
 static char *read_system_bundle(const struct view *view, struct text *bundle)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_bundles); i++) {
+		struct stat status;
+
+		if (view->root && !system_read(view->root, system_bundles[i], BUNDLE_MAX, bundle))
+			return system_resolve(view->root, system_bundles[i], &status);
+
 		scoped_free char *path = realpath(system_bundles[i], NULL);
 
 		if (path && view_shows(view, path) &&
