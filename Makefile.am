@@ -33,6 +33,7 @@ include netstack/local.mk
 include sentry/local.mk
 include syscalls/local.mk
 include host/local.mk
+include host/copy/local.mk
 include host/gateway/local.mk
 include host/image/local.mk
 include host/snapshot/local.mk

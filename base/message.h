@@ -57,7 +57,12 @@ enum message_type {
 	MESSAGE_APPLIED, /* descriptor: a memfd of a `struct store_stamp` and a path for each file */
 	MESSAGE_FROZEN,	 /* answers those two; value[0]: an errno; descriptor: as PROCESSES */
 	MESSAGE_THAW,
+
+	MESSAGE_COURIER, /* a request; echoed with the program that COURIER_NAME stands for */
 };
+
+/* As a command's name, this means turret-courier, which is in no box's files. */
+#define COURIER_NAME "turret:courier"
 
 /* MESSAGE_SIGNAL's value[1] for a command that joined: to all of its session. */
 #define SIGNAL_TO_SESSION 1

@@ -3,6 +3,7 @@ dist_doc_DATA += docs/development.md
 dist_doc_DATA += docs/performance.md
 dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/images.md
+dist_doc_DATA += docs/copying.md
 dist_doc_DATA += docs/cli.md
 dist_doc_DATA += docs/sessions.md
 dist_doc_DATA += docs/terminal.md

@@ -58,15 +58,19 @@ struct message host_ask(struct message request)
 	return answer;
 }
 
-int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
+int host_open(struct message request)
 {
-	struct message message = { MESSAGE_OPEN_PROC, { host_pid, file, host_tid } };
 	int fd = -1;
 
-	if (message_send(boot->reply_fd, message, -1) ||
-	    message_receive(boot->reply_fd, &message, &fd, true))
+	if (message_send(boot->reply_fd, request, -1) ||
+	    message_receive(boot->reply_fd, &request, &fd, true))
 		return -EIO;
-	return fd >= 0 ? fd : -(message.value[0] ? message.value[0] : EIO);
+	return fd >= 0 ? fd : -(request.value[0] ? request.value[0] : EIO);
+}
+
+int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
+{
+	return host_open((struct message){ MESSAGE_OPEN_PROC, { host_pid, file, host_tid } });
 }
 
 /* The kernel lock is never let go again, so nothing else runs. */

@@ -29,6 +29,8 @@ int mounts_finish(void);
 void host_send(struct message message, int fd);
 /* Waits for the answer, which is all zero if the host side has gone. */
 struct message host_ask(struct message request);
+/* The same for an answer that is a descriptor. Returns that or a negative errno. */
+int host_open(struct message request);
 /* Opens a file of /proc/PID on the host for a guest process, or for one of its threads unless
  * `host_tid` is 0. A descriptor or a negative errno. */
 int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file);

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/box_network.h"
 #include "fs/tty/tty.h"
+#include "sentry/courier.h"
 #include "sentry/exec.h"
 #include "sentry/run.h"
 
@@ -91,7 +92,8 @@ static int open_program(struct task *t, struct program *program, const struct bo
 			const char *name, const char *script, bool *is_text)
 {
 	scoped_file struct file *file = NULL;
-	int error = vfs_open_exec(t, AT_FDCWD, name, 0, &file);
+	int error = strcmp(name, COURIER_NAME) ? vfs_open_exec(t, AT_FDCWD, name, 0, &file)
+					       : courier_open(t, &file);
 
 	if (error)
 		return error;
@@ -133,7 +135,7 @@ static int find_program(struct task *t, struct program *program, const struct bo
 
 	if (!*name)
 		return -ENOENT;
-	if (strchr(name, '/'))
+	if (strchr(name, '/') || !strcmp(name, COURIER_NAME))
 		return open_as_shell(t, program, boot, name);
 	for (const char *at = search_path(boot);; at++) {
 		int length = (int)strcspn(at, ":");

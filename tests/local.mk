@@ -44,6 +44,8 @@ IMAGES_OBJECT = tests/e2e/images.$(OBJEXT)
 $(IMAGES_OBJECT): tests/e2e/images/tools.sh
 EXTRA_DIST += tests/e2e/images/tools.sh
 test_e2e_SOURCES += tests/e2e/images.c
+test_e2e_SOURCES += tests/e2e/copy.c
+test_unit_SOURCES += tests/unit/parcel.c
 
 SECRETS_FILES =
 SECRETS_FILES += tests/e2e/secrets/clients.py

@@ -182,6 +182,19 @@ char *helper_require(const char *name)
 	return path;
 }
 
+char *turret_find(void)
+{
+	static const char *const places[] = { "turret", "../../bin/turret" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		scoped_free char *path = path_join(program_folder(), places[i]);
+
+		if (!access(path, X_OK))
+			return take(path);
+	}
+	return string_copy("turret");
+}
+
 int file_read_whole(int dir_fd, const char *path, size_t limit, struct text *content)
 {
 	scoped_fd int fd = openat(dir_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);

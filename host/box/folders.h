@@ -24,6 +24,8 @@ int folder_open_or_make(const char *path);
 char *helper_find(const char *name);
 /* The same, but a missing helper ends the program. */
 char *helper_require(const char *name);
+/* The reverse, for a helper; or else just "turret", to be looked up on PATH. */
+char *turret_find(void);
 
 /* Whether `path` is `folder` or lies under it. Both are canonical. */
 bool path_within(const char *path, const char *folder);

@@ -28,6 +28,7 @@ static const struct command {
 	{ "apply", NULL, "turret-review", "write a box's changes to the workspace" },
 	{ "undo", NULL, "turret-review", "take back the last apply" },
 	{ "discard", NULL, "turret-review", "drop a box's changes" },
+	{ "cp", NULL, "turret-review", "copy files into a box or out of it" },
 	{ "log", NULL, "turret-record", "show what a box's commands did" },
 	{ "report", NULL, "turret-record", "write that and the diff as an HTML page" },
 	{ "policy", command_policy, NULL, "print what a run here would see and reach" },

@@ -17,23 +17,6 @@
 #define PATIENCE_MILLISECONDS 30000
 #define PROC_FILE_MAX_BYTES   (64 * KIB)
 
-/* The reverse of helper_find(), or else the one on PATH. */
-static char *find_turret(void)
-{
-	scoped_free char *self = realpath("/proc/self/exe", NULL);
-	scoped_free char *folder = path_parent(self ?: "/");
-	static const char *const places[] = { "turret", "../../bin/turret" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		char *path = path_join(folder, places[i]);
-
-		if (!access(path, X_OK))
-			return path;
-		free(path);
-	}
-	return string_copy("turret");
-}
-
 static no_return void become_run(const char *turret, const char *platform, int talk, int errors)
 {
 	const char *const argv[] = { "turret", "run",	  "--rm", "--lane",	     "off",
@@ -131,7 +114,7 @@ static char *last_line(int fd)
 
 struct trial trial_run(const char *platform)
 {
-	scoped_free char *turret = find_turret();
+	scoped_free char *turret = turret_find();
 	struct trial trial = { 0 };
 	int talk[2], errors[2];
 	char byte;

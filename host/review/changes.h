@@ -34,8 +34,9 @@ struct changes {
 	struct era *eras;	       /* see screen.c for these three */
 	size_t era_count;
 	struct names kept_secrets;
-	bool unscreened;   /* the store is not a box's, but holds the host's own files */
-	bool hidden_links; /* a changed file has names that the store does not list */
+	bool unscreened;    /* the store is not a box's, but holds the host's own files */
+	bool is_no_project; /* the workspace may be any folder, and is not searched whole */
+	bool hidden_links;  /* a changed file has names that the store does not list */
 };
 
 /* Opens the store. Whatever the result, changes_close() must follow. */

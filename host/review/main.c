@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
+#include "host/copy/copy.h"
 #include "host/review/commands.h"
 #include "host/review/for_run.h"
 #include "host/review/gitjail.h"
@@ -118,6 +119,7 @@ int main(int argc, char **argv)
 		{ "apply", apply_command },
 		{ "undo", undo_command },
 		{ "discard", discard_command },
+		{ "cp", copy_command },
 		{ FOR_RUN_APPLY, run_apply_command },
 		{ FOR_RUN_FOLLOW, run_follow_command },
 	};

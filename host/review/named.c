@@ -127,6 +127,9 @@ static void survey(struct named *named, const char *folder, struct place place)
 		scoped_free char *path = path_below(folder, name);
 		struct place inner = { place.held || pattern_reason(path, false), place.in_git };
 
+		if (named->changes->is_no_project && !inner.held &&
+		    !change_find(named->changes->root, path) && strcmp(name, ".git") != 0)
+			continue;
 		if (strcmp(name, "node_modules") != 0 &&
 		    !(place.in_git && name_is_one_of(name, git_data)))
 			survey(named, path, inner);

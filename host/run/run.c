@@ -284,6 +284,14 @@ static void answer_watch(struct run *run, int folder_fd)
 		     number ? run->watches.fd : -1);
 }
 
+static void answer_courier(const struct run *run)
+{
+	scoped_free char *path = helper_find("turret-courier");
+	scoped_fd int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+	message_send(run->request_fd, (struct message){ .type = MESSAGE_COURIER }, fd);
+}
+
 static void answer_request(struct run *run)
 {
 	struct message request;
@@ -293,6 +301,10 @@ static void answer_request(struct run *run)
 		return;
 	if (request.type == MESSAGE_WATCH) {
 		answer_watch(run, sent_fd);
+		return;
+	}
+	if (request.type == MESSAGE_COURIER) {
+		answer_courier(run);
 		return;
 	}
 	if (request.type == MESSAGE_UNWATCH) {

@@ -73,6 +73,11 @@ struct message host_ask(struct message request)
 	return (struct message){ 0 };
 }
 
+int host_open(struct message request)
+{
+	return -EIO;
+}
+
 int host_open_proc(pid_t host_pid, pid_t host_tid, enum host_proc_file file)
 {
 	return -ESRCH;
