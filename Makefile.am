@@ -36,6 +36,7 @@ include host/local.mk
 include host/copy/local.mk
 include host/gateway/local.mk
 include host/image/local.mk
+include host/mcp/local.mk
 include host/snapshot/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

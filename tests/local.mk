@@ -47,6 +47,11 @@ test_e2e_SOURCES += tests/e2e/images.c
 test_e2e_SOURCES += tests/e2e/copy.c
 test_unit_SOURCES += tests/unit/parcel.c
 
+MCP_OBJECT = tests/e2e/mcp.$(OBJEXT)
+$(MCP_OBJECT): tests/e2e/mcp/client.mjs
+EXTRA_DIST += tests/e2e/mcp/client.mjs tests/eslint.config.mjs tests/npm-install
+test_e2e_SOURCES += tests/e2e/mcp.c
+
 SECRETS_FILES =
 SECRETS_FILES += tests/e2e/secrets/clients.py
 SECRETS_FILES += tests/e2e/secrets/search.py

@@ -4,6 +4,7 @@
 
 int command_run(char **words);
 int command_start(char **words);
+int command_mcp(char **words);
 int command_attach(char **words);
 int command_ps(char **words);
 int command_stop(char **words);

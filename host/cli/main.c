@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "run", command_run, NULL, "run a command in a box" },
 	{ "start", command_start, NULL, "keep a box running in the background" },
+	{ "mcp", command_mcp, NULL, "serve a box to an agent, as tools over MCP" },
 	{ "ps", command_ps, NULL, "list a running box's processes" },
 	{ "attach", command_attach, NULL, "follow a command that runs detached" },
 	{ "stop", command_stop, NULL, "end a running box, or one of its commands" },

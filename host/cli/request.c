@@ -87,6 +87,17 @@ const struct command_spec start_command = {
 	.options = start_options,
 };
 
+const struct command_spec mcp_command = {
+	.name = "mcp",
+	.about =
+		"Starts a box, and serves it on standard input and output by the Model Context Protocol,\n"
+		"until the input ends. The tools run commands, read and edit files, and show the diff.\n"
+		"None applies changes or alters the policy. The options are\n"
+		"those of 'turret run'; --timeout is the most that each command may take.\n\n"
+		"  claude mcp add turret -- turret mcp --allow @npm",
+	.options = (const struct option_spec[]){ OPTIONS_OF_A_BOX, { 0 } },
+};
+
 static enum platform_kind platform_named(const struct request *request, const char *name,
 					 const char *source)
 {

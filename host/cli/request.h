@@ -1,4 +1,4 @@
-/* host/cli/request.h - the command line of `turret run` and `turret start`. */
+/* host/cli/request.h - the command line of `turret run`, `start` and `mcp`. */
 #pragma once
 
 #include "host/cli/options.h"
@@ -21,7 +21,7 @@ struct request {
 	struct box *box;
 };
 
-extern const struct command_spec run_command, start_command;
+extern const struct command_spec run_command, start_command, mcp_command;
 
 /* Reads the words and the policy files, and ends the program on a mistake in either. It starts
  * nothing and writes nothing. `request` is zeroed. */

@@ -1,4 +1,4 @@
-/* `turret run` and `turret start`: each joins a running box, or becomes the keeper of an idle one. */
+/* `turret run`, `start` and `mcp`: each becomes the keeper of an idle box; `run` joins a running one. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +14,7 @@
 #include "host/cli/report.h"
 #include "host/cli/request.h"
 #include "host/cli/summary.h"
+#include "host/mcp/server.h"
 #include "host/network/broker.h"
 #include "host/policy/options.h"
 #include "host/record/record.h"
@@ -189,12 +190,17 @@ int command_run(char **words)
 	return status;
 }
 
+static void take_default_timeout(void)
+{
+	if (limit_is_set(&request.policy.limits, LIMIT_TIMEOUT))
+		request.keeper.timeout = request.policy.limits.of[LIMIT_TIMEOUT];
+}
+
 int command_start(char **words)
 {
 	request_parse(&request, &start_command, words);
 	request.keeper.lasting = true;
-	if (limit_is_set(&request.policy.limits, LIMIT_TIMEOUT))
-		request.keeper.timeout = request.policy.limits.of[LIMIT_TIMEOUT];
+	take_default_timeout();
 
 	scoped_fd int running = session_connect(request.box_name);
 
@@ -213,4 +219,22 @@ int command_start(char **words)
 	summary_add_json(&out, &summary);
 	json_print(&out);
 	return 0;
+}
+
+static void begin_served_box(void)
+{
+	const int running = session_connect(request.box_name);
+
+	if (running >= 0 || !begin_box(false))
+		die("box %s is running already, by a policy of its own; end it with 'turret stop', or "
+		    "give this server another with --box NAME",
+		    request.box_name);
+}
+
+int command_mcp(char **words)
+{
+	request_parse(&request, &mcp_command, words);
+	take_default_timeout();
+	return mcp_serve(&(struct mcp_options){ request.box_name, request.workspace,
+						request.keeper.timeout, begin_served_box });
 }

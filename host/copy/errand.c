@@ -57,6 +57,7 @@ static struct errand *join(int session, char *const *words, uint64_t timeout, co
 		.argv = argv,
 		.folder = "/",
 		.timeout = timeout,
+		.notices = &errand->said,
 		.stdio = { { STDIO_PIPE, input }, { STDIO_PIPE, output }, { STDIO_NULL, -1 } },
 	};
 
@@ -164,7 +165,7 @@ static char *first_line(const struct text *said)
 static char *explain(struct errand *errand, int error)
 {
 	const struct parcel_reader *from = &errand->from;
-	scoped_text struct text said = { 0 };
+	struct text *said = &errand->said;
 
 	if (errand->failure.length)
 		return take(errand->failure.bytes);
@@ -173,10 +174,10 @@ static char *explain(struct errand *errand, int error)
 	if (error && error != -EPIPE)
 		return string_copy("a program in the box has disturbed the copy");
 	close_streams(errand);
-	if (!await(errand, &said) && !error)
+	if (!await(errand, said) && !error)
 		return NULL;
-	return said.length
-		       ? first_line(&said)
+	return said->length
+		       ? first_line(said)
 		       : string_copy(
 				 "the copy was cut short by a signal in the box, or by its end");
 }
@@ -203,6 +204,7 @@ void errand_abandon(struct errand *errand)
 	close_scoped(&errand->messages);
 	if (errand->run)
 		TEMP_FAILURE_RETRY(waitpid(errand->run, NULL, 0));
+	text_free(&errand->said);
 	text_free(&errand->failure);
 	free(errand);
 }

@@ -14,6 +14,7 @@ struct errand {
 	pid_t run;
 	int messages;	     /* the standard error of that */
 	bool too_late;	     /* the box had ended */
+	struct text said;    /* by Turret, and perhaps by a guest */
 	struct text failure; /* safe to show */
 };
 

@@ -183,7 +183,8 @@ int session_run(int session, const struct session_command *command)
 	add_streams(&packet, command);
 	text_add(body, text_string(&command->fields), command->fields.length);
 
-	int error = session_ask(session, &packet) ?: session_answer(session, &packet, NULL);
+	int error =
+		session_ask(session, &packet) ?: session_answer(session, &packet, command->notices);
 
 	return error ?: packet.type == SESSION_STARTED ? packet.value[0] : -EPROTO;
 }

@@ -45,6 +45,7 @@ struct session_command {
 	struct boot_stdio stdio[3];
 	const struct boot_terminal *terminal; /* if a stream is STDIO_TERMINAL */
 	struct text fields;		      /* further ones for the request; see request.c */
+	struct text *notices; /* for why it cannot be executed; NULL for standard error */
 };
 
 /* Returns the command's pid in the box, or 0 if it could not be executed. Either way, unless it is
