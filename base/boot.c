@@ -59,6 +59,8 @@ int boot_encode(const struct boot *boot)
 
 	put(&out, boot, sizeof(*boot));
 	put(&out, boot->groups, boot->group_count * sizeof(gid_t));
+	put_string(&out, boot->base_moved_from);
+	put_string(&out, boot->base_moved_to);
 	put_string(&out, boot->cwd);
 	put_strings(&out, boot->argv);
 	put_strings(&out, boot->envp);
@@ -96,6 +98,8 @@ struct boot *boot_decode(int fd)
 	struct boot *boot = (struct boot *)(record + sizeof(size_t));
 
 	boot->groups = get(&cursor);
+	boot->base_moved_from = get(&cursor);
+	boot->base_moved_to = get(&cursor);
 	boot->cwd = get(&cursor);
 	boot->argv = get_strings(&cursor);
 	boot->envp = get_strings(&cursor);

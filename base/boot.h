@@ -102,6 +102,10 @@ struct boot {
 	struct root_owner *owners;
 	size_t owner_count;
 	char **screen_rules; /* ends with NULL; may be NULL before it is encoded */
+
+	/* The snapshot that the store stands on, as in `struct store_base`; BOOT_FD for none. */
+	int base_fd;
+	const char *base_moved_from, *base_moved_to;
 };
 
 /* A new memfd, or a negative errno. */

@@ -27,6 +27,8 @@ static void restrict_paths(const struct boot *boot)
 	landlock_allow(ruleset, boot->store_fd,
 		       RIGHT_READ_FILE | RIGHT_READ_DIR | RIGHT_WRITE_FILE | RIGHT_MAKE_REGULAR |
 			       RIGHT_REMOVE_FILE | RIGHT_TRUNCATE);
+	if (boot->base_fd > BOOT_FD)
+		landlock_allow(ruleset, boot->base_fd, RIGHT_READ_FILE);
 	landlock_allow(ruleset, boot->lane_cache_fd, RIGHT_READ_FILE);
 	landlock_allow(ruleset, boot->stub_fd, RIGHT_READ_FILE | RIGHT_EXECUTE);
 	landlock_enforce(ruleset);

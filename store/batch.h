@@ -21,6 +21,7 @@ enum batch_flag {
 	BATCH_SCAFFOLD = 1,
 	BATCH_OWN_FILE = 2, /* its bytes are in the store's file of that id, and do not follow */
 	BATCH_GROWING = 4,  /* a guest keeps it open for writing: take it as it stands */
+	BATCH_FROZEN = 8,   /* with BATCH_OWN_FILE: that file is the base's */
 };
 
 /* Followed by its path from the workspace, and by `size` bytes of content or of a link's target.

@@ -46,7 +46,8 @@ int write_exactly(int fd, const void *bytes, size_t length, uint64_t offset)
 static void set_content(struct store *store, struct store_node *node, enum store_content content,
 			off_t size)
 {
-	store->live_data -= inline_size(node);
+	store->live_data -= node_live_data(node);
+	node->frozen = false;
 	node->content = content;
 	node->size = size;
 	store->live_data += inline_size(node);
@@ -77,7 +78,8 @@ static int inline_bytes(struct store *store, const struct store_node *node, cons
 		return 0;
 	store->scratch_node = NULL;
 
-	int err = read_exactly(store->journal_fd, store->scratch, node->size, node->offset);
+	int fd = node->frozen ? store->base->journal_fd : store->journal_fd;
+	int err = read_exactly(fd, store->scratch, node->size, node->offset);
 
 	if (err)
 		return err;
@@ -135,6 +137,11 @@ struct file_name own_file_name(uint64_t id)
 	return name;
 }
 
+static int folder_of(const struct store *store, const struct store_node *node)
+{
+	return node->frozen ? store->options.base.folder_fd : store->folder_fd;
+}
+
 int own_file_open(struct store *store, struct store_node *node, bool writable)
 {
 	struct cached_fd *cached = writable ? &node->write_fd : &node->read_fd;
@@ -143,7 +150,7 @@ int own_file_open(struct store *store, struct store_node *node, bool writable)
 	if (open_fd >= 0)
 		return open_fd;
 
-	scoped_fd int fd = open_in_folder(store->folder_fd, own_file_name(node->id).text,
+	scoped_fd int fd = open_in_folder(folder_of(store, node), own_file_name(node->id).text,
 					  writable ? O_RDWR : O_RDONLY);
 	struct stat host;
 
@@ -201,7 +208,7 @@ static int copy_range(int from, int to, off_t offset, off_t end)
 	return 0;
 }
 
-static int copy_sparse(int from, int to, off_t length)
+int copy_sparse(int from, int to, off_t length)
 {
 	for (off_t offset = 0; offset < length;) {
 		off_t data = lseek(from, offset, SEEK_DATA);
@@ -259,10 +266,52 @@ static int move_out(struct store *store, struct store_node *node)
 	return err ?: own_file_create(store, node, -1, bytes, node->size);
 }
 
+/* How many bytes a copy would take, as it keeps the holes. */
+static uint64_t size_of_copy(int fd, const void *bytes, off_t length)
+{
+	struct stat host;
+
+	if (bytes || fstat(fd, &host))
+		return length;
+	return max(min(length, host.st_blocks * SECTOR_BYTES), 1);
+}
+
+static int own_file_copy(struct store *store, struct store_node *node, int fd, const void *bytes,
+			 off_t length)
+{
+	uint64_t size = size_of_copy(fd, bytes, length);
+
+	if (!quota_grant(store, size, size))
+		return -ENOSPC;
+
+	int err =
+		store_prepare(store, STORE_GROW) ?: own_file_create(store, node, fd, bytes, length);
+
+	if (reclaimed(store, err))
+		err = store_prepare(store, STORE_GROW)
+			      ?: own_file_create(store, node, fd, bytes, length);
+	return err;
+}
+
+int store_thaw(struct store *store, struct store_node *node, off_t length)
+{
+	if (!node->frozen || node->content != STORE_OWN_FILE)
+		return 0;
+
+	int fd = own_file_open(store, node, false);
+	int err = fd < 0 ? fd : own_file_copy(store, node, fd, NULL, min(length, node->size));
+
+	if (!err)
+		cached_fd_close(&node->read_fd);
+	return err;
+}
+
 int store_lend(struct store *store, struct store_node *node, bool writable)
 {
-	int err = 0;
+	int err = writable ? store_thaw(store, node, node->size) : 0;
 
+	if (err)
+		return err;
 	if (node->content == STORE_INLINE) {
 		err = move_out(store, node);
 		if (reclaimed(store, err))
@@ -298,34 +347,12 @@ static int copy_in_small(struct store *store, struct store_node *node, int fd, c
 	return err;
 }
 
-/* How many bytes a copy would take, as it keeps the holes. */
-static uint64_t size_of_copy(int fd, const void *bytes, off_t length)
-{
-	struct stat host;
-
-	if (bytes || fstat(fd, &host))
-		return length;
-	return max(min(length, host.st_blocks * SECTOR_BYTES), 1);
-}
-
 int store_copy_in(struct store *store, struct store_node *node, int fd, const void *bytes,
 		  off_t length)
 {
 	if (stays_inline(node, length))
 		return copy_in_small(store, node, fd, bytes, length);
-
-	uint64_t size = size_of_copy(fd, bytes, length);
-
-	if (!quota_grant(store, size, size))
-		return -ENOSPC;
-
-	int err =
-		store_prepare(store, STORE_GROW) ?: own_file_create(store, node, fd, bytes, length);
-
-	if (reclaimed(store, err))
-		err = store_prepare(store, STORE_GROW)
-			      ?: own_file_create(store, node, fd, bytes, length);
-	return err;
+	return own_file_copy(store, node, fd, bytes, length);
 }
 
 ssize_t store_read(struct store *store, struct store_node *node, void *buffer, size_t length,
@@ -417,7 +444,7 @@ int store_truncate(struct store *store, struct store_node *node, off_t size)
 	if (stays_inline(node, size))
 		return resize_inline(store, node, size);
 
-	int fd = store_lend(store, node, true);
+	int fd = store_thaw(store, node, size) ?: store_lend(store, node, true);
 
 	if (fd < 0)
 		return fd;
@@ -483,7 +510,7 @@ uint64_t store_blocks(struct store *store, struct store_node *node)
 		int fd = cached_fd_use(&node->write_fd);
 
 		if (fd >= 0 ? !fstat(fd, &host)
-			    : !fstatat(store->folder_fd, own_file_name(node->id).text, &host,
+			    : !fstatat(folder_of(store, node), own_file_name(node->id).text, &host,
 				       AT_SYMLINK_NOFOLLOW))
 			return host.st_blocks;
 	}

@@ -8,6 +8,8 @@
 #define JOURNAL_NEW_NAME "journal.new"
 #define JOURNAL_MAGIC	 "TURRETFS"
 #define JOURNAL_VERSION	 1
+/* The version of a journal that holds only the changes to a frozen store. */
+#define JOURNAL_VERSION_ON_BASE 2
 
 #define ROOT_ID		  1
 #define ID_LIMIT	  (1ULL << 48)
@@ -17,7 +19,7 @@
 struct journal_header {
 	char magic[8];
 	uint32_t version;
-	uint32_t reserved;
+	uint32_t base_tag; /* in version 2, that of the frozen store's index */
 };
 
 enum frame_flag {
@@ -63,6 +65,7 @@ struct disk_stamp {
 enum node_flag {
 	NODE_SCAFFOLD = 1,
 	NODE_XATTRS = 2,
+	NODE_FROZEN = 4, /* in version 2: its content is in the frozen store */
 };
 
 /* Followed by the target and, if it has an origin, by its path and a stamp. With NODE_XATTRS,

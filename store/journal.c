@@ -21,27 +21,20 @@
 /* Metadata is in memory, so it needs a bound of its own. */
 #define RECORDS_MAX (512 * MIB)
 
-struct frame_builder {
-	uint64_t offset;
-	struct text bytes; /* room for the header, then data */
-	struct text records;
-};
-
-static void frame_free(struct frame_builder *frame)
+void frame_free(struct frame_builder *frame)
 {
 	text_free(&frame->bytes);
 	text_free(&frame->records);
 }
 
-static void frame_begin(struct frame_builder *frame, uint64_t offset)
+void frame_begin(struct frame_builder *frame, uint64_t offset)
 {
 	frame->offset = offset;
 	frame->bytes.length = frame->records.length = 0;
 	text_add(&frame->bytes, &(struct frame_header){ 0 }, sizeof(struct frame_header));
 }
 
-/* Returns where in the journal the bytes will be. */
-static uint64_t frame_add_data(struct frame_builder *frame, const void *bytes, size_t length)
+uint64_t frame_add_data(struct frame_builder *frame, const void *bytes, size_t length)
 {
 	uint64_t offset = frame->offset + frame->bytes.length;
 
@@ -49,8 +42,7 @@ static uint64_t frame_add_data(struct frame_builder *frame, const void *bytes, s
 	return offset;
 }
 
-/* On success, begins the next frame. */
-static int frame_write(const struct store *store, struct frame_builder *frame, int fd)
+int frame_write(const struct store *store, struct frame_builder *frame, int fd)
 {
 	const char *records = text_string(&frame->records);
 	struct frame_header header = {
@@ -71,9 +63,12 @@ static int frame_write(const struct store *store, struct frame_builder *frame, i
 	return err;
 }
 
-static int write_header(int fd)
+int journal_write_header(int fd, const struct base_store *base)
 {
-	struct journal_header header = { .version = JOURNAL_VERSION };
+	struct journal_header header = {
+		.version = base ? JOURNAL_VERSION_ON_BASE : JOURNAL_VERSION,
+		.base_tag = base ? base->header->tag : 0,
+	};
 
 	memcpy(header.magic, JOURNAL_MAGIC, sizeof(header.magic));
 	return write_exactly(fd, &header, sizeof(header), 0);
@@ -177,11 +172,27 @@ static bool wasteful(const struct store *store)
 	return garbage(store) > max(live_bytes(store), store->stubborn_garbage) + GARBAGE_ALLOWED;
 }
 
-static int frame_write_if_full(const struct store *store, struct frame_builder *frame, int fd)
+int frame_write_if_full(const struct store *store, struct frame_builder *frame, int fd)
 {
 	bool full = frame->bytes.length + frame->records.length >= FLUSH_BYTES;
 
 	return full ? frame_write(store, frame, fd) : 0;
+}
+
+static int write_clears(struct store *store, struct frame_builder *frame, int fd)
+{
+	int err = 0;
+
+	for (size_t at = 0; !err && store->base && at < store->base->clears.length;) {
+		const char *record = store->base->clears.bytes + at;
+		struct record_header header;
+
+		memcpy(&header, record, sizeof(header));
+		text_add(&frame->records, record, sizeof(header) + header.length);
+		at += sizeof(header) + header.length;
+		err = frame_write_if_full(store, frame, fd);
+	}
+	return err;
 }
 
 /* Writes a whole journal to `fd`, and gives its length and each node's new offset. */
@@ -189,23 +200,31 @@ static int write_snapshot(struct store *store, int fd, uint64_t *offsets, uint64
 {
 	scoped(frame_free) struct frame_builder frame = { 0 };
 	scoped_free char *content = alloc_bytes(INLINE_MAX);
-	int err = write_header(fd);
+	int err = journal_write_header(fd, store->base);
 
 	if (err)
 		return err;
 	frame_begin(&frame, sizeof(struct journal_header));
 	map_for_each(node, &store->nodes, struct store_node, by_id) {
-		err = read_exactly(store->journal_fd, content, inline_size(node), node->offset);
+		size_t length = node_live_data(node);
+
+		err = read_exactly(store->journal_fd, content, length, node->offset);
 		if (err)
 			return err;
-		*offsets = frame_add_data(&frame, content, inline_size(node));
-		record_node(&frame.records, node, *offsets++);
+		*offsets = node->frozen ? node->offset : frame_add_data(&frame, content, length);
+		if (!node->inherited)
+			record_node(&frame.records, node, *offsets);
+		offsets++;
 		err = frame_write_if_full(store, &frame, fd);
 		if (err)
 			return err;
 	}
+	err = write_clears(store, &frame, fd);
+	if (err)
+		return err;
 	map_for_each(entry, &store->entries, struct store_entry, by_name) {
-		record_entry(&frame.records, entry);
+		if (!entry->inherited)
+			record_entry(&frame.records, entry);
 		err = frame_write_if_full(store, &frame, fd);
 		if (err)
 			return err;
@@ -274,7 +293,7 @@ static int begin(struct store *store)
 		store->journal_fd = fd;
 	}
 	if (!store->end) {
-		int err = write_header(store->journal_fd);
+		int err = journal_write_header(store->journal_fd, store->base);
 
 		if (err)
 			return err;
@@ -410,7 +429,7 @@ int store_sync(struct store *store, struct store_node *node)
 	if (!needs_sync(store))
 		return 0;
 
-	int err = node && node->content == STORE_OWN_FILE ? sync_own_file(store, node) : 0;
+	int err = node && has_own_file(node) ? sync_own_file(store, node) : 0;
 
 	if (!err && !store->durable) {
 		err = store_prepare(store, STORE_SHRINK);
@@ -438,7 +457,7 @@ int store_sync_all(struct store *store)
 	int err = 0;
 
 	map_for_each(node, &store->nodes, struct store_node, by_id) {
-		if (node->content == STORE_OWN_FILE)
+		if (has_own_file(node))
 			ids[count++] = node->id;
 	}
 	for (size_t i = 0; i < count && !err; i++) {

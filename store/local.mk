@@ -13,4 +13,5 @@ libstore_a_SOURCES += store/private.h
 libstore_a_SOURCES += store/record.c
 libstore_a_SOURCES += store/tree.c
 libstore_a_SOURCES += store/quota.c
+libstore_a_SOURCES += store/base.c store/freeze.c store/index.h
 libstore_a_SOURCES += store/xattrs.c store/xattrs.h

@@ -87,6 +87,21 @@ static int check_tail(struct window *window, uint64_t offset, const struct frame
 	return memcmp(bytes, zeros, sizeof(zeros)) ? -EUCLEAN : 0;
 }
 
+/* For a store whose journal says nothing yet. */
+static int adopt_base(struct store *store)
+{
+	return store->options.base.folder_fd ? base_open(store) : 0;
+}
+
+static int meet_base(struct store *store, const struct journal_header *header)
+{
+	if (header->version == JOURNAL_VERSION)
+		return 0;
+	if (header->version > JOURNAL_VERSION_ON_BASE)
+		return -EPROTONOSUPPORT;
+	return base_open(store) ?: store->base->header->tag == header->base_tag ? 0 : -ENOLINK;
+}
+
 static int replay(struct store *store, uint64_t file_size)
 {
 	scoped(window_free) struct window window = { store->journal_fd, file_size, 0, 0, NULL };
@@ -97,14 +112,15 @@ static int replay(struct store *store, uint64_t file_size)
 	int err = window_show(&window, 0, sizeof(header), &bytes);
 
 	if (err)
-		return err == -ENODATA ? 0 : err;
+		return err == -ENODATA ? adopt_base(store) : err;
 	memcpy(&header, bytes, sizeof(header));
 	if (!memcmp(&header, &unwritten, sizeof(header)))
-		return check_tail(&window, 0, &frame);
+		return check_tail(&window, 0, &frame) ?: adopt_base(store);
 	if (memcmp(header.magic, JOURNAL_MAGIC, sizeof(header.magic)) != 0 || !header.version)
 		return -EUCLEAN;
-	if (header.version > JOURNAL_VERSION)
-		return -EPROTONOSUPPORT;
+	err = meet_base(store, &header);
+	if (err)
+		return err;
 
 	for (store->end = sizeof(header);; store->end = frame.end) {
 		err = read_frame(&window, store->end, &frame);
@@ -129,8 +145,11 @@ static int build_tree(struct store *store)
 {
 	const struct store_node *folder = store->root;
 	size_t depth = 0; /* of `folder` */
+	int err = base_finish_opening(store);
 
-	for (struct store_entry *entry = NULL; (entry = store_walk(store->root, entry));) {
+	if (err)
+		return err;
+	for (struct store_entry *entry = NULL; (entry = store_walk_fetched(store->root, entry));) {
 		struct store_node *node = entry->node;
 
 		for (; folder != entry->folder; depth--)
@@ -144,13 +163,14 @@ static int build_tree(struct store *store)
 	}
 	map_for_each(node, &store->nodes, struct store_node, by_id) {
 		if (node->links || node == store->root) {
-			store->live_records += node_record_size(node);
-			store->live_data += inline_size(node);
+			store->live_records += node_live_record(node);
+			store->live_data += node_live_data(node);
 		} else {
 			free_entries(store, node);
 			node_free(store, node);
 		}
 	}
+	store->counted = true;
 	return 0;
 }
 
@@ -180,7 +200,7 @@ static bool is_orphan(const struct store *store, const char *name)
 
 	const struct store_node *node = node_find(store, strtoull(name, NULL, 10));
 
-	return !node || node->content != STORE_OWN_FILE;
+	return !node || !has_own_file(node);
 }
 
 static void remove_orphans(struct store *store)
@@ -203,7 +223,7 @@ static void remove_orphans(struct store *store)
 static void recover(struct store *store)
 {
 	map_for_each(node, &store->nodes, struct store_node, by_id) {
-		if (node->content == STORE_OWN_FILE)
+		if (has_own_file(node))
 			recover_own_file(store, node);
 	}
 	if (!store->options.read_only)
@@ -219,7 +239,7 @@ static int load(struct store *store)
 	if (fd < 0 && fd != -ENOENT)
 		return fd == -ELOOP || fd == -EISDIR || fd == -ENXIO ? -EUCLEAN : fd;
 	if (fd < 0)
-		return build_tree(store);
+		return adopt_base(store) ?: build_tree(store);
 	store->journal_fd = fd;
 	if (fstat(fd, &host))
 		return -errno;
@@ -247,6 +267,7 @@ static void store_free(struct store *store)
 	text_free(&store->doomed);
 	if (store->journal_fd >= 0)
 		close(store->journal_fd);
+	base_close(store->base);
 	free(store->scratch);
 	free(store);
 }
@@ -257,7 +278,8 @@ int store_open(int folder_fd, const struct store_options *options, struct store 
 
 	store->folder_fd = folder_fd;
 	store->journal_fd = -1;
-	store->options.read_only = options->read_only;
+	store->options = *options;
+	store->options.dirtied = NULL;
 	/* An earlier run may have left both unsynced. */
 	store->journal_changes = store->folder_changes = 1;
 	store->root = node_add(store, ROOT_ID);
@@ -281,7 +303,7 @@ int store_close(struct store *store)
 {
 	store->options.dirtied = NULL;
 	map_for_each(node, &store->nodes, struct store_node, by_id) {
-		if (!node->links && node->content == STORE_OWN_FILE)
+		if (!node->links && has_own_file(node))
 			text_add(&store->doomed, &node->id, sizeof(node->id));
 	}
 
@@ -297,5 +319,7 @@ const char *store_strerror(int error)
 		return "its store is damaged";
 	if (error == -EPROTONOSUPPORT)
 		return "its store was written by a newer version of Turret";
+	if (error == -ENOLINK)
+		return "the snapshot that its store stands on is missing";
 	return strerror(-error);
 }

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "store/format.h"
+#include "store/index.h"
 #include "store/store.h"
 
 struct quota {
@@ -21,9 +22,28 @@ struct quota {
 	uint64_t credit, granted; /* until the next look, and since the last */
 };
 
+struct mapped_file {
+	const char *bytes;
+	size_t size;
+};
+
+struct base_store {
+	int journal_fd;
+	struct mapped_file index, journal;
+	const struct index_header *header;
+	const struct index_node *nodes;
+	const struct index_entry *entries;
+	const uint32_t *linked, *covering;
+	uint8_t *taken;	    /* a bit for each row */
+	struct text clears; /* a record for each of its entries that has been cleared */
+	bool damaged;
+};
+
 struct store {
 	int folder_fd;
 	struct store_options options;
+	struct base_store *base; /* or NULL */
+	bool counted;		 /* links and sizes are, so the store is open */
 
 	struct store_node *root;
 	struct map nodes, entries, origins;
@@ -60,6 +80,11 @@ struct store_node *node_find(const struct store *store, uint64_t id);
 struct store_node *node_add(struct store *store, uint64_t id);
 void node_set_origin(struct store *store, struct store_node *node, const char *path, size_t length,
 		     const struct store_stamp *stamp);
+/* Of those in memory. */
+struct store_entry *entry_find(const struct store *store, const struct store_node *folder,
+			       const char *name);
+/* Keeps, for compaction, that an entry which is about to be freed may hide one of the base. */
+void entry_note_cleared(struct store *store, const struct store_entry *entry);
 /* The node has no entries left. */
 void node_free(struct store *store, struct store_node *node);
 struct store_entry *entry_add(struct store *store, struct store_node *folder, const char *name);
@@ -77,10 +102,40 @@ void record_clear(struct text *out, const struct store_entry *entry);
 /* Validates and applies the records of a frame, whose data ends at `data_end`. */
 must_check int records_apply(struct store *store, const char *bytes, size_t length,
 			     uint64_t data_end);
+/* Each applies the body of one of the base's records. NULL if that is damaged. */
+struct store_node *node_from_record(struct store *store, const char *bytes, size_t length,
+				    uint64_t data_end);
+struct store_entry *entry_from_record(struct store *store, const char *bytes, size_t length);
 uint64_t frame_checksum(const struct frame_header *header, uint64_t offset);
 uint64_t checksum_of(const void *bytes, size_t length);
 
+/* base.c */
+must_check int base_open(struct store *store);
+/* After the journal's replay: fetches what must be in memory, and reports any damage so far. */
+must_check int base_finish_opening(struct store *store);
+void base_close(struct base_store *base);
+/* Each brings it into memory, if the base has it and it has not been there before. */
+void base_fetch_node(struct store *store, uint64_t id);
+void base_fetch_name(struct store *store, const struct store_node *folder, const char *name);
+uint32_t index_row_checksum(const struct index_row *row, size_t size);
+uint32_t index_name_hash(const char *name);
+
 /* journal.c */
+struct frame_builder {
+	uint64_t offset;
+	struct text bytes; /* room for the header, then data */
+	struct text records;
+};
+
+void frame_begin(struct frame_builder *frame, uint64_t offset);
+/* Returns where in the journal the bytes will be. */
+uint64_t frame_add_data(struct frame_builder *frame, const void *bytes, size_t length);
+/* On success, begins the next frame. */
+must_check int frame_write(const struct store *store, struct frame_builder *frame, int fd);
+must_check int frame_write_if_full(const struct store *store, struct frame_builder *frame, int fd);
+void frame_free(struct frame_builder *frame);
+/* `base` may be NULL. */
+must_check int journal_write_header(int fd, const struct base_store *base);
 void mark_dirty(struct store *store);
 /* As store_prepare(), with room for `extra` bytes of inline content. It may flush. */
 must_check int journal_reserve(struct store *store, enum store_intent intent, size_t extra);
@@ -104,6 +159,7 @@ struct file_name {
 struct file_name own_file_name(uint64_t id);
 /* A cached descriptor. */
 int own_file_open(struct store *store, struct store_node *node, bool writable);
+must_check int copy_sparse(int from, int to, off_t length);
 void node_drop_buffer(struct store *store, struct store_node *node);
 /* -EUCLEAN if the file is too short. */
 must_check int read_exactly(int fd, void *buffer, size_t length, uint64_t offset);
@@ -112,4 +168,20 @@ must_check int write_exactly(int fd, const void *bytes, size_t length, uint64_t 
 static inline size_t inline_size(const struct store_node *node)
 {
 	return node->content == STORE_INLINE ? (size_t)node->size : 0;
+}
+
+/* These three leave out what the base holds. */
+static inline size_t node_live_data(const struct store_node *node)
+{
+	return node->frozen ? 0 : inline_size(node);
+}
+
+static inline size_t node_live_record(const struct store_node *node)
+{
+	return node->inherited ? 0 : node_record_size(node);
+}
+
+static inline bool has_own_file(const struct store_node *node)
+{
+	return node->content == STORE_OWN_FILE && !node->frozen;
 }

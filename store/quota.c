@@ -34,7 +34,7 @@ uint64_t store_used(struct store *store)
 	if (!store->quota.counting) {
 		store->quota.counting = true;
 		map_for_each(node, &store->nodes, struct store_node, by_id) {
-			if (node->content == STORE_OWN_FILE)
+			if (has_own_file(node))
 				charge(store, node);
 		}
 	}

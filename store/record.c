@@ -79,7 +79,8 @@ void record_node(struct text *out, const struct store_node *node, uint64_t offse
 		.target_length = node->target ? strlen(node->target) : 0,
 		.origin_length = node->origin ? strlen(node->origin->path) : 0,
 		.content = node->content,
-		.flags = (attr->scaffold ? NODE_SCAFFOLD : 0) | (node->xattrs ? NODE_XATTRS : 0),
+		.flags = (attr->scaffold ? NODE_SCAFFOLD : 0) | (node->xattrs ? NODE_XATTRS : 0) |
+			 (node->frozen ? NODE_FROZEN : 0),
 	};
 
 	add_header(out, RECORD_NODE, node_record_size(node));
@@ -265,34 +266,44 @@ static struct xattrs *next_xattrs(struct cursor *cursor)
 	return bytes ? xattrs_parse(bytes, length) : NULL;
 }
 
-static bool apply_node(struct store *store, struct cursor *cursor, uint64_t data_end)
+static bool is_frozen(const struct store *store, const struct disk_node *disk)
+{
+	return store->base && disk->flags & NODE_FROZEN && S_ISREG(disk->mode) &&
+	       disk->content != STORE_LOWER;
+}
+
+/* NULL if the record is damaged. */
+static struct store_node *apply_node(struct store *store, struct cursor *cursor, uint64_t data_end)
 {
 	struct disk_node disk;
 	struct store_attr attr;
 	struct store_stamp stamp;
 
 	if (!next_struct(cursor, &disk, sizeof(disk)) || !disk.id || disk.id >= ID_LIMIT ||
-	    !attr_from_disk(&disk, &attr) || !content_valid(&disk, data_end))
-		return false;
+	    !attr_from_disk(&disk, &attr) ||
+	    !content_valid(&disk, is_frozen(store, &disk) ? store->base->journal.size : data_end))
+		return NULL;
 
 	const char *target = next_bytes(cursor, disk.target_length);
 	const char *origin = disk.origin_length ? next_bytes(cursor, disk.origin_length) : NULL;
 
 	if (!target || S_ISLNK(disk.mode) != (disk.target_length != 0) ||
 	    disk.target_length >= PATH_MAX || memchr(target, '\0', disk.target_length))
-		return false;
+		return NULL;
 	if (disk.origin_length &&
 	    (!origin || !path_valid(origin, disk.origin_length) || !next_stamp(cursor, &stamp)))
-		return false;
+		return NULL;
 	if (disk.id == ROOT_ID && disk.origin_length != 1)
-		return false;
+		return NULL;
 
 	struct store_node *node = node_find(store, disk.id);
 
 	if (!node)
 		node = node_add(store, disk.id);
 	else if ((node->attr.mode ^ attr.mode) & S_IFMT)
-		return false;
+		return NULL;
+	node->inherited = false;
+	node->frozen = is_frozen(store, &disk);
 	node->attr = attr;
 	node->size = disk.size;
 	node->content = disk.content;
@@ -304,39 +315,91 @@ static bool apply_node(struct store *store, struct cursor *cursor, uint64_t data
 	node_set_origin(store, node, origin, disk.origin_length, &stamp);
 	free(node->xattrs);
 	node->xattrs = disk.flags & NODE_XATTRS ? next_xattrs(cursor) : NULL;
-	return node->xattrs || !(disk.flags & NODE_XATTRS);
+	return node->xattrs || !(disk.flags & NODE_XATTRS) ? node : NULL;
 }
 
-static bool apply_entry(struct store *store, struct cursor *cursor, bool clear)
+struct store_node *node_from_record(struct store *store, const char *bytes, size_t length,
+				    uint64_t data_end)
 {
+	return apply_node(store, &(struct cursor){ bytes, length }, data_end);
+}
+
+static bool replay_node(struct store *store, struct cursor *cursor, uint64_t data_end)
+{
+	struct cursor ahead = *cursor;
+	uint64_t id;
+
+	if (next_struct(&ahead, &id, sizeof(id)))
+		base_fetch_node(store, id);
+	return apply_node(store, cursor, data_end);
+}
+
+struct entry_record {
 	struct disk_entry disk;
-	struct store_stamp covers = { 0 };
+	struct store_stamp covers;
 	char name[NAME_MAX + 1];
+	struct store_node *folder, *node;
+};
 
-	if (!next_struct(cursor, &disk, sizeof(disk)) ||
-	    !next_struct(cursor, name, disk.name_length) || !name_valid(name, disk.name_length) ||
-	    (disk.covers && !next_stamp(cursor, &covers)))
+static bool next_entry(struct cursor *cursor, struct entry_record *record)
+{
+	struct disk_entry *disk = &record->disk;
+
+	record->covers = (struct store_stamp){ 0 };
+	if (!next_struct(cursor, disk, sizeof(*disk)) ||
+	    !next_struct(cursor, record->name, disk->name_length) ||
+	    !name_valid(record->name, disk->name_length))
 		return false;
-	name[disk.name_length] = '\0';
+	record->name[disk->name_length] = '\0';
+	return !disk->covers || next_stamp(cursor, &record->covers);
+}
 
-	struct store_node *folder = node_find(store, disk.folder);
-	struct store_node *node = disk.node ? node_find(store, disk.node) : NULL;
+static bool find_ends(const struct store *store, struct entry_record *record)
+{
+	record->folder = node_find(store, record->disk.folder);
+	record->node = record->disk.node ? node_find(store, record->disk.node) : NULL;
+	return record->folder && S_ISDIR(record->folder->attr.mode) &&
+	       (record->node || !record->disk.node);
+}
 
-	if (!folder || !S_ISDIR(folder->attr.mode) || (disk.node && !node))
-		return false;
-
-	struct store_entry *entry = store_find(store, folder, name);
-
-	if (clear) {
-		if (entry)
-			entry_free(store, entry);
-		return true;
-	}
-	if (!entry)
-		entry = entry_add(store, folder, name);
-	entry->node = node;
-	entry->covers = covers;
+static struct store_entry *fill_entry(struct store_entry *entry, const struct entry_record *record)
+{
+	entry->node = record->node;
+	entry->covers = record->covers;
 	entry->journalled = true;
+	entry->inherited = false;
+	return entry;
+}
+
+struct store_entry *entry_from_record(struct store *store, const char *bytes, size_t length)
+{
+	struct entry_record record;
+
+	if (!next_entry(&(struct cursor){ bytes, length }, &record) || !find_ends(store, &record) ||
+	    entry_find(store, record.folder, record.name))
+		return NULL;
+	return fill_entry(entry_add(store, record.folder, record.name), &record);
+}
+
+static bool replay_entry(struct store *store, struct cursor *cursor, bool clear)
+{
+	struct entry_record record;
+
+	if (!next_entry(cursor, &record))
+		return false;
+	base_fetch_node(store, record.disk.folder);
+	base_fetch_node(store, record.disk.node);
+	if (!find_ends(store, &record))
+		return false;
+
+	struct store_entry *entry = store_find(store, record.folder, record.name);
+
+	if (!clear) {
+		fill_entry(entry ?: entry_add(store, record.folder, record.name), &record);
+	} else if (entry) {
+		entry_note_cleared(store, entry);
+		entry_free(store, entry);
+	}
 	return true;
 }
 
@@ -356,9 +419,9 @@ int records_apply(struct store *store, const char *bytes, size_t length, uint64_
 		if (!body.at)
 			return -EUCLEAN;
 		if (header.type == RECORD_NODE)
-			valid = apply_node(store, &body, data_end);
+			valid = replay_node(store, &body, data_end);
 		else if (header.type == RECORD_ENTRY || header.type == RECORD_CLEAR)
-			valid = apply_entry(store, &body, header.type == RECORD_CLEAR);
+			valid = replay_entry(store, &body, header.type == RECORD_CLEAR);
 		else if (!(header.type & RECORD_OPTIONAL))
 			return -EPROTONOSUPPORT;
 		if (!valid)

@@ -10,6 +10,9 @@
  * origin, a link target or a stamp claims is still the word of the sentry that wrote it: an origin
  * may name any path, and a size may be that of an enormous hole.
  *
+ * A store may stand on a base: a frozen store, which it never writes. It then starts with the base's
+ * tree, and its journal holds only what has changed since.
+ *
  * Functions return a negative errno on failure. Not thread-safe. docs/files.md has the format. */
 #pragma once
 
@@ -80,10 +83,15 @@ struct store_node {
 	struct xattrs *xattrs;
 	uint32_t links;		   /* entries that name it */
 	struct store_entry *entry; /* a folder's name; NULL for the root and a removed folder */
-	struct list entries;	   /* a folder's, by `sibling`, in no useful order */
+	struct list entries;	   /* those in memory; see store_entries() */
+	uint32_t unread;	   /* how many more the base has */
+	bool frozen;		   /* its bytes are the base's */
+	bool inherited;		   /* all of it is as the base has it */
 	uint32_t subfolders, covered_folders; /* entries that name, and that cover, a folder */
 
 	/* The store's own. */
+	struct store *store;
+	uint32_t row; /* in the base's index */
 	uint32_t holds, rewrites;
 	struct map_link by_id, by_origin;
 	struct list dirty_link;
@@ -105,10 +113,23 @@ struct store_entry {
 	struct map_link by_name;
 	struct list dirty_link;
 	bool journalled;
+	bool in_base, inherited; /* the base has a record of this name; and that is current */
 	char name[];
 };
 
+struct store_base {
+	int folder_fd; /* what store_freeze() has filled; 0 for none, negative if it is missing */
+	/* Origins at or below the first path are read as if below the second. Both may be NULL. */
+	const char *moved_from, *moved_to;
+};
+
 struct store_options {
+	/* Borrowed. A store without a journal stands on it; of any other, the journal tells. */
+	struct store_base base;
+	/* The base is read only as far as it is asked about. Damage that shows after the opening
+	 * ends the program, or with `read_only` is kept for store_met_damage(). */
+	bool lazy;
+
 	bool read_only; /* nothing on disk is touched, and changes give -EROFS */
 	bool throwaway; /* nothing needs to be durable */
 	/* Optional. `dirtied` is told when store_flush() begins to have work; the other two bracket
@@ -131,8 +152,11 @@ must_check int store_open(int folder_fd, const struct store_options *options,
 			  struct store **opened);
 /* Writes what is buffered, without fsync, and frees the store whatever the result. */
 int store_close(struct store *store);
-/* As strerror(-error), but explains -EUCLEAN (damaged) and -EPROTONOSUPPORT (a newer version). */
+/* As strerror(-error), but explains -EUCLEAN (damaged), -EPROTONOSUPPORT (a newer version) and
+ * -ENOLINK (another base, or none). */
 const char *store_strerror(int error);
+/* Writes a base, without fsync, into an empty folder. The store is read-only and not lazy. */
+must_check int store_freeze(struct store *store, int folder_fd);
 
 /* Reading */
 
@@ -142,8 +166,23 @@ struct store_entry *store_find(const struct store *store, const struct store_nod
 			       const char *name);
 /* The entry after `entry` (NULL to begin) in a walk of all below `top`, parents first. */
 struct store_entry *store_walk(const struct store_node *top, const struct store_entry *entry);
+/* A folder's entries, by `sibling`, in no useful order. */
+struct list *store_entries(const struct store_node *folder);
+bool store_has_entries(const struct store_node *folder);
+/* Whether the entry names a folder that shows what the view has under that very name. */
+bool store_merges_in_place(const struct store_entry *entry);
 /* A node whose origin is this unchanged host file and has `lower_links`, or NULL. */
 struct store_node *store_find_origin(const struct store *store, const struct store_stamp *stamp);
+
+/* For a lazy store, of which memory holds all that has changed, and as little else as may be. */
+/* As store_walk(), but only through what is in memory. */
+struct store_entry *store_walk_fetched(const struct store_node *top,
+				       const struct store_entry *entry);
+bool store_met_damage(const struct store *store);
+/* Fetches at most `limit` entries below `top`, and says whether all are in memory now. */
+bool store_fetch_below(struct store_node *top, size_t limit);
+/* Fetches at most `limit` of the entries that cover or stand for a file of the view. */
+void store_fetch_covering(struct store *store, size_t limit);
 
 /* These three are for regular files whose content is not STORE_LOWER. */
 /* Short only at the end of the file. */
@@ -209,6 +248,8 @@ must_check int store_truncate(struct store *store, struct store_node *node, off_
 /* As fallocate. */
 must_check int store_allocate(struct store *store, struct store_node *node, int mode, off_t offset,
 			      off_t length);
+/* Gives a frozen STORE_OWN_FILE a copy of its first `length` bytes. Does nothing to any other. */
+must_check int store_thaw(struct store *store, struct store_node *node, off_t length);
 /* Makes the file STORE_OWN_FILE, and lends a cached descriptor of that file. */
 must_check int store_lend(struct store *store, struct store_node *node, bool writable);
 

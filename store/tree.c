@@ -58,7 +58,7 @@ struct store_node *node_find(const struct store *store, uint64_t id)
 	return NULL;
 }
 
-struct store_entry *store_find(const struct store *store, const struct store_node *folder,
+struct store_entry *entry_find(const struct store *store, const struct store_node *folder,
 			       const char *name)
 {
 	if (list_empty(&folder->entries))
@@ -69,6 +69,36 @@ struct store_entry *store_find(const struct store *store, const struct store_nod
 			return entry;
 	}
 	return NULL;
+}
+
+struct store_entry *store_find(const struct store *store, const struct store_node *folder,
+			       const char *name)
+{
+	struct store_entry *entry = entry_find(store, folder, name);
+
+	if (entry || !folder->unread)
+		return entry;
+	base_fetch_name(folder->store, folder, name);
+	return entry_find(store, folder, name);
+}
+
+bool store_has_entries(const struct store_node *folder)
+{
+	return folder->unread || !list_empty(&folder->entries);
+}
+
+bool store_merges_in_place(const struct store_entry *entry)
+{
+	const struct store_node *node = entry->node;
+
+	if (!is_folder(node) || !node->origin || !entry->folder->origin)
+		return false;
+
+	const char *parent = entry->folder->origin->path, *path = node->origin->path;
+	size_t length = parent[1] ? strlen(parent) : 0;
+
+	return !strncmp(path, parent, length) && path[length] == '/' &&
+	       !strcmp(path + length + 1, entry->name);
 }
 
 struct store_node *store_find_origin(const struct store *store, const struct store_stamp *stamp)
@@ -87,6 +117,16 @@ static struct store_entry *first_entry(const struct store_node *folder)
 }
 
 struct store_entry *store_walk(const struct store_node *top, const struct store_entry *entry)
+{
+	const struct store_node *folder = entry ? entry->node : top;
+
+	if (folder)
+		store_entries(folder);
+	return store_walk_fetched(top, entry);
+}
+
+struct store_entry *store_walk_fetched(const struct store_node *top,
+				       const struct store_entry *entry)
 {
 	if (!entry)
 		return first_entry(top);
@@ -132,6 +172,7 @@ struct store_node *node_add(struct store *store, uint64_t id)
 	struct store_node *node = alloc(struct store_node);
 
 	node->id = id;
+	node->store = store;
 	map_insert(&store->nodes, &node->by_id, number_hash(store, id));
 	store->next_id = max(store->next_id, id + 1);
 	return node;
@@ -194,9 +235,21 @@ void entry_free(struct store *store, struct store_entry *entry)
 	free(entry);
 }
 
+void entry_note_cleared(struct store *store, const struct store_entry *entry)
+{
+	if (!entry->in_base)
+		return;
+
+	struct text *clears = &store->base->clears;
+	size_t before = clears->length;
+
+	record_clear(clears, entry);
+	store->live_records += clears->length - before;
+}
+
 void entry_count(struct store *store, struct store_entry *entry)
 {
-	store->live_records += entry_record_size(entry);
+	store->live_records += entry->inherited ? 0 : entry_record_size(entry);
 	entry->folder->covered_folders += S_ISDIR(entry->covers.mode);
 	if (entry->node)
 		entry->node->links++;
@@ -208,7 +261,7 @@ void entry_count(struct store *store, struct store_entry *entry)
 
 static void entry_uncount(struct store *store, struct store_entry *entry)
 {
-	store->live_records -= entry_record_size(entry);
+	store->live_records -= entry->inherited ? 0 : entry_record_size(entry);
 	entry->folder->covered_folders -= S_ISDIR(entry->covers.mode);
 	if (entry->node)
 		entry->node->links--;
@@ -223,6 +276,8 @@ void node_dirty(struct store *store, struct store_node *node)
 {
 	if (list_linked(&node->dirty_link))
 		return;
+	store->live_records += node->inherited ? node_record_size(node) : 0;
+	node->inherited = false;
 	list_append(&store->dirty_nodes, &node->dirty_link);
 	store->dirty_records += node_record_size(node);
 	mark_dirty(store);
@@ -261,22 +316,23 @@ void store_set_origin(struct store *store, struct store_node *node, const char *
 	    node->content == STORE_INLINE) {
 		node_drop_buffer(store, node);
 		node->content = STORE_LOWER;
+		node->frozen = false;
 	}
 	if (node->content == STORE_LOWER)
 		node->size = stamp->size;
-	store->live_records -= node_record_size(node);
+	store->live_records -= node_live_record(node);
 	node_set_origin(store, node, path, path ? strlen(path) : 0, stamp);
-	store->live_records += node_record_size(node);
+	store->live_records += node_live_record(node);
 	list_remove(&node->dirty_link); /* to count its new size */
 	store_touch(store, node);
 }
 
 void store_set_xattrs(struct store *store, struct store_node *node, const struct xattrs *xattrs)
 {
-	store->live_records -= node_record_size(node);
+	store->live_records -= node_live_record(node);
 	free(node->xattrs);
 	node->xattrs = xattrs_copy(xattrs);
-	store->live_records += node_record_size(node);
+	store->live_records += node_live_record(node);
 	list_remove(&node->dirty_link); /* to count its new size */
 	store_touch(store, node);
 }
@@ -306,13 +362,13 @@ static void collect(struct store *store, struct store_node *node)
 			entry_free(store, entry);
 			continue;
 		}
-		if (next->content == STORE_OWN_FILE) {
+		if (has_own_file(next)) {
 			text_add(&store->doomed, &next->id, sizeof(next->id));
 			quota_doom(store, next);
 			mark_dirty(store);
 		}
-		store->live_records -= node_record_size(next);
-		store->live_data -= inline_size(next);
+		store->live_records -= node_live_record(next);
+		store->live_data -= node_live_data(next);
 		node_free(store, next);
 	}
 }
@@ -339,6 +395,7 @@ void store_set(struct store *store, struct store_node *folder, const char *name,
 	else
 		entry = entry_add(store, folder, name);
 	entry->node = node;
+	entry->inherited = false;
 	if (covers)
 		entry->covers = *covers;
 	entry_count(store, entry);
@@ -361,6 +418,7 @@ void store_clear(struct store *store, struct store_entry *entry)
 		store->essential = true;
 		mark_dirty(store);
 	}
+	entry_note_cleared(store, entry);
 	entry_uncount(store, entry);
 	entry_free(store, entry);
 	collect(store, old);

@@ -111,7 +111,9 @@ test_syscalls_SOURCES += tests/syscalls/sockets.h tests/syscalls/streams.h
 test_unit_SOURCES += tests/unit/store.c
 test_unit_SOURCES += tests/unit/store_fixture.h
 test_unit_SOURCES += tests/unit/store_format.c
-test_unit_SOURCES += tests/unit/store_model.c
+test_unit_SOURCES += tests/unit/store_model.c tests/unit/store_base.c
+test_unit_SOURCES += tests/unit/snapshot_import.c
+test_e2e_SOURCES += tests/e2e/snapshots.c tests/e2e/setup.c
 EXTRA_DIST += tests/unit/store_version_1.journal
 test_unit_SOURCES += tests/unit/rewrite.c
 test_syscalls_SOURCES += tests/syscalls/credentials.c tests/syscalls/privilege.h
@@ -166,7 +168,7 @@ EXTRA_DIST += tests/conformance
 test_syscalls_SOURCES += tests/syscalls/sysv_ipc.c tests/syscalls/waiting.h
 
 test_e2e_SOURCES += tests/e2e/stored_formats.c
-SAMPLE_BOXES = tests/e2e/sample_box_1.tar.gz
+SAMPLE_BOXES = tests/e2e/sample_box_1.tar.gz tests/e2e/sample_snapshot_1.tar.gz
 SAMPLE_BOX_OBJECT = tests/e2e/stored_formats.$(OBJEXT)
 $(SAMPLE_BOX_OBJECT): $(SAMPLE_BOXES)
 EXTRA_DIST += $(SAMPLE_BOXES)

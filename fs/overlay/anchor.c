@@ -60,7 +60,7 @@ static int cover_host(struct overlay_inode *folder, const struct knowledge *know
 	int err = known->host ? lower_list(known->host) : 0;
 	struct lower_item item;
 
-	list_for_each(entry, &folder->node->entries, struct store_entry, sibling)
+	list_for_each(entry, store_entries(folder->node), struct store_entry, sibling)
 		err = err ?: set_entry(folder, entry->name, entry->node, known);
 	for (size_t at = 0; !err && known->host && lower_next(known->host, &at, &item);) {
 		if (!store_find(store_of(folder), folder->node, item.name))
@@ -106,7 +106,7 @@ int entry_anchor(struct overlay *overlay, struct store_entry *entry)
 	struct store_node *node = entry->node;
 	bool is_folder = node && S_ISDIR(node->attr.mode);
 
-	if (!node || (is_folder ? merges_in_place(entry) : node->content != STORE_LOWER))
+	if (!node || (is_folder ? store_merges_in_place(entry) : node->content != STORE_LOWER))
 		return 0;
 
 	struct overlay_inode *inode = inode_of_node(overlay, node, NULL);

@@ -193,8 +193,13 @@ static int overlay_map(struct task *t, struct file *file, bool shared, bool shar
 	if (has_lower_content(inode) && !shared_write && !(shared && expects_writes(t, inode)))
 		return map_lower(inode->lower, source);
 
-	int fd = copy_up_content(inode, WHOLE_FILE)
-			 ?: store_lend(store_of(inode), inode->node, shared_write);
+	int err = copy_up_content(inode, WHOLE_FILE);
+
+	/* Later writes never reach a snapshot's file, as they never reach the host's. */
+	if (!err && shared && inode->node->frozen && expects_writes(t, inode))
+		err = store_thaw(store_of(inode), inode->node, WHOLE_FILE);
+
+	int fd = err ?: store_lend(store_of(inode), inode->node, shared_write);
 
 	if (fd < 0)
 		return fd;
@@ -202,7 +207,9 @@ static int overlay_map(struct task *t, struct file *file, bool shared, bool shar
 	if (shared_write)
 		inode_modified(inode);
 	inode->mapped_writable |= shared_write;
-	inode->map_id = inode->map_id ?: map_source_new_id();
+	if (!inode->map_id || inode->map_frozen != inode->node->frozen)
+		inode->map_id = map_source_new_id();
+	inode->map_frozen = inode->node->frozen;
 	inode->blocks_known = false;
 	*source = (struct map_source){ fd, inode->map_id, false };
 	return 0;

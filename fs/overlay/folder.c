@@ -131,7 +131,7 @@ static int list_merged(struct overlay_inode *folder, struct listing *listing)
 	}
 	if (!folder->node)
 		return 0;
-	list_for_each(entry, &folder->node->entries, struct store_entry, sibling) {
+	list_for_each(entry, store_entries(folder->node), struct store_entry, sibling) {
 		if (!entry->node || entry_under_read_only(folder, entry))
 			continue;
 		if (!listing)
@@ -299,20 +299,6 @@ static int check_removable(struct overlay_inode *inode)
 	return !err && S_ISDIR(inode->vfs.attr.mode) ? list_merged(inode, NULL) : err;
 }
 
-bool merges_in_place(const struct store_entry *entry)
-{
-	const struct store_node *node = entry->node;
-
-	if (!node || !S_ISDIR(node->attr.mode) || !node->origin || !entry->folder->origin)
-		return false;
-
-	const char *parent = entry->folder->origin->path, *path = node->origin->path;
-	size_t length = parent[1] ? strlen(parent) : 0;
-
-	return !strncmp(path, parent, length) && path[length] == '/' &&
-	       !strcmp(path + length + 1, entry->name);
-}
-
 /* The stamp for a folder that the box has seen through until now, but for the names in it that
  * it had covered: of those it knows only what they were back then. */
 static struct store_stamp parting_stamp(const struct overlay_inode *folder)
@@ -320,7 +306,7 @@ static struct store_stamp parting_stamp(const struct overlay_inode *folder)
 	struct store_stamp stamp = lower_stamp(folder->lower);
 
 	for (struct store_entry *entry = NULL; (entry = store_walk(folder->node, entry));) {
-		if (entry->covers.mode && !merges_in_place(entry) &&
+		if (entry->covers.mode && !store_merges_in_place(entry) &&
 		    compare_times(entry->covers.taken, stamp.taken) < 0)
 			stamp.taken = entry->covers.taken;
 	}
@@ -336,7 +322,7 @@ static void replace(struct overlay_inode *folder, const char *name, struct overl
 	struct alias *alias = alias_find(folder, name);
 	struct store_stamp covers = { 0 };
 
-	if (entry && old && old->lower && merges_in_place(entry)) {
+	if (entry && old && old->lower && store_merges_in_place(entry)) {
 		covers = parting_stamp(old);
 	} else if (entry) {
 		covers = entry->covers;

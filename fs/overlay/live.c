@@ -212,7 +212,7 @@ static int anchor_path(const char *path, struct text *linked)
 			return result;
 		node = entry->node;
 		if (result) {
-			list_for_each(child, &node->entries, struct store_entry, sibling)
+			list_for_each(child, store_entries(node), struct store_entry, sibling)
 				note_entry(child);
 		}
 	}
@@ -289,7 +289,7 @@ static struct batch_item item_of(const struct store_entry *entry, const char *pa
 	item.mtime = node->attr.mtime;
 	item.flags = (node->attr.scaffold ? BATCH_SCAFFOLD : 0) |
 		     (node->content == STORE_OWN_FILE ? BATCH_OWN_FILE : 0) |
-		     (has_writers(entry) ? BATCH_GROWING : 0);
+		     (node->frozen ? BATCH_FROZEN : 0) | (has_writers(entry) ? BATCH_GROWING : 0);
 	return item;
 }
 

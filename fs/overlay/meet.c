@@ -40,7 +40,7 @@ static void meet_at(struct store *store, struct store_entry *entry, struct lower
 
 	if (merging)
 		merge(store, entry->node, lower);
-	if (merges_in_place(entry)) {
+	if (store_merges_in_place(entry)) {
 		meet(store, entry->node, lower, merging);
 	} else if (lower->place && lower->place->fixed) {
 		scoped_free char *path = lower_path(lower);
@@ -54,7 +54,7 @@ static void meet_at(struct store *store, struct store_entry *entry, struct lower
 static void meet(struct store *store, struct store_node *folder, struct lower *lower, bool merged)
 {
 	if (merged) {
-		list_for_each(entry, &folder->entries, struct store_entry, sibling) {
+		list_for_each(entry, store_entries(folder), struct store_entry, sibling) {
 			if (is_own_folder(entry) || place_child(lower->place, entry->name))
 				meet_at(store, entry, lower);
 		}
@@ -84,5 +84,5 @@ bool entry_under_read_only(const struct overlay_inode *folder, const struct stor
 	unsigned flags = graft ? graft->flags : lower->flags;
 
 	return (flags & (VIEW_READ_ONLY | VIEW_WORKSPACE)) == VIEW_READ_ONLY &&
-	       !merges_in_place(entry);
+	       !store_merges_in_place(entry);
 }

@@ -96,6 +96,8 @@ struct filesystem *overlay_new(const struct boot *boot)
 {
 	struct overlay *overlay = alloc(struct overlay);
 	struct store_options options = {
+		.base = { boot->base_fd, boot->base_moved_from, boot->base_moved_to },
+		.lazy = true,
 		.throwaway = boot->throwaway,
 		.dirtied = schedule_flush,
 		.arg = overlay,

@@ -33,6 +33,7 @@ struct overlay_inode {
 	unsigned opens;
 	bool blocks_known;
 	uint64_t map_id; /* of the node's own file */
+	bool map_frozen; /* `map_id` was given while that was the base's */
 
 	/* See live.h. */
 	bool mapped_writable;
@@ -121,8 +122,6 @@ must_check int copy_up_link(struct store_node *node, struct overlay_inode *folde
 #define WHOLE_FILE INT64_MAX
 
 /* folder.c */
-/* Whether the entry names a folder that shows what the view has under that very name. */
-bool merges_in_place(const struct store_entry *entry);
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found);
 bool overlay_peek(struct inode *dir, const char *name, struct attr *attr);
 int overlay_list(struct task *t, struct inode *dir, struct listing *listing);

@@ -36,7 +36,7 @@ static bool drop_tree(struct store *store, struct store_entry *entry)
 	if (is_folder(entry)) {
 		list_for_each(child, &entry->node->entries, struct store_entry, sibling)
 			drop_tree(store, child);
-		if (!list_empty(&entry->node->entries))
+		if (store_has_entries(entry->node))
 			return false;
 	}
 

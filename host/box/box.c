@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "host/box/folders.h"
+#include "host/box/from.h"
 #include "host/box/rules.h"
 #include "host/box/scratch.h"
 #include "host/box/workspace.h"
@@ -114,6 +115,17 @@ static int write_info(int box_fd, const char *workspace)
 	return 0;
 }
 
+/* What the holder of the lock may change. */
+static void read_state(struct box *box)
+{
+	close_scoped(&box->store_fd);
+	text_free(&box->rules);
+	box->store_fd = box_rules_load(box) ? openat(box->fd, "store", OPEN_OWN_FOLDER) : -1;
+	if (box->store_fd >= 0 && !box_from_load(box))
+		close(take_fd(&box->store_fd));
+	box->damaged = box->store_fd < 0;
+}
+
 /* NULL if there is no such box. */
 static struct box *load(const char *name)
 {
@@ -137,10 +149,10 @@ static struct box *load(const char *name)
 	box->store_path = path_join(path, "store");
 	box->path = take(path);
 	box->fd = fd;
-	box->store_fd = fd >= 0 && read_info(box) && box_rules_load(box)
-				? openat(fd, "store", OPEN_OWN_FOLDER)
-				: -1;
-	box->damaged = box->store_fd < 0;
+	box->store_fd = -1;
+	box->damaged = true;
+	if (fd >= 0 && read_info(box))
+		read_state(box);
 	box->implied = is_implied(box);
 	return box;
 }
@@ -295,7 +307,13 @@ static enum lock_outcome lock_patiently(struct box *box, bool may_run)
 			die_of_busy(box);
 		nanosleep(&pause, NULL);
 	}
-	return box->fd < 0 || folder_is_at(box->fd, box->path) ? LOCKED : REMOVED;
+	if (box->fd >= 0 && !folder_is_at(box->fd, box->path))
+		return REMOVED;
+	if (!box->damaged) {
+		read_state(box);
+		check_sound(box);
+	}
+	return LOCKED;
 }
 
 static bool lock(struct box *box, bool may_run)
@@ -472,6 +490,7 @@ void box_free(struct box *box)
 	free(box->workspace);
 	free(box->path);
 	free(box->store_path);
+	box_from_free(&box->from);
 	text_free(&box->rules);
 	free(box);
 }

@@ -5,11 +5,13 @@
  *	boxes/NAME/info		the workspace's path, out of the sentry's reach
  *	boxes/NAME/rules	what its runs were shown; see rules.h
  *	boxes/NAME/root		its system, if not the host's; see host/image/root.h
+ *	boxes/NAME/from		the snapshot that it stands on; see from.h
  *	boxes/NAME/bases	see host/review/bases.h
  *	boxes/NAME/undo/	see host/review/undo.c
  *	boxes/NAME/record.jsonl	see docs/record.md
  *	boxes/NAME/control	while it runs; see host/session/protocol.h
  *	boxes/NAME/store/	all that the box's sentry can write
+ *	frozen/, snapshots/, setups/	see host/snapshot/frozen.h
  *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
  *
  * A box is busy while its folder is locked with flock(2). Functions here that cannot do their job
@@ -22,6 +24,12 @@
 struct box_choice {
 	const char *name;      /* --box */
 	const char *workspace; /* --workspace */
+};
+
+/* The frozen files that a box's store stands on. */
+struct box_from {
+	char *id;	 /* NULL if there are none */
+	char *workspace; /* where they have the workspace; may be NULL */
 };
 
 struct box {
@@ -37,6 +45,7 @@ struct box {
 	bool fresh;	/* its store is known to be empty */
 	bool throwaway; /* --rm */
 
+	struct box_from from;
 	struct text rules;
 	/* Both point into `rules`, and are as in `struct worktree`: NULL unless the workspace's git
 	 * folder lies outside it. */

@@ -93,7 +93,7 @@ static void add_runs(struct text *rules, const struct box *box, char *const *scr
 }
 
 /* Durable before the store can hold anything that it is needed for. */
-static void save(const struct box *box)
+void box_rules_save(const struct box *box)
 {
 	scoped_fd int fd =
 		openat(box->fd, "rules.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -133,5 +133,5 @@ void box_rules_keep(struct box *box, const struct run_rules *run,
 	box->rules = rules;
 	box_rules_parse(box);
 	if (changed && !box->throwaway)
-		save(box);
+		box_rules_save(box);
 }

@@ -23,6 +23,8 @@
 bool box_rules_load(struct box *box);
 /* Sets `git_folder` and `git_own` from `rules`. */
 void box_rules_parse(struct box *box);
+/* Writes `rules` to a locked box. */
+void box_rules_save(const struct box *box);
 
 struct run_rules {
 	char *const *screen;  /* as in base/screen/screen.h */

@@ -12,6 +12,7 @@
 #include "host/image/cache.h"
 #include "host/limits/options.h"
 #include "host/review/words.h"
+#include "host/snapshot/snapshot.h"
 
 enum { KEY_OLDER_THAN = 1, KEY_FORCE, KEY_DRY_RUN };
 
@@ -20,8 +21,8 @@ static const struct command_spec command = {
 	.about =
 		"Frees space. Removes the boxes that are not in use and have nothing left to apply,\n"
 		"with their records and what they hold outside the workspace. A box with changes,\n"
-		"or one whose changes cannot be told, stays unless there is --force. Then\n"
-		"the unpacked images that no box or snapshot has are removed.",
+		"or one whose changes cannot be told, stays unless there is --force. Then go cached\n"
+		"set-ups, the files of removed snapshots, and the images that nothing has any more.",
 	.options =
 		(const struct option_spec[]){
 			{ KEY_OLDER_THAN, "older-than", "DURATION",
@@ -121,6 +122,19 @@ static void prune_images(struct pruning *pruning)
 		       pruned.count, plural(pruned.count), size);
 }
 
+static void prune_snapshots(struct pruning *pruning)
+{
+	const nanos now = clock_now(CLOCK_REALTIME);
+	const nanos age = pruning->workspace ? NEVER : now - min(pruning->unused_since, now);
+	const int64_t freed = (int64_t)snapshot_prune(age, pruning->dry_run);
+	scoped_free char *size = format_size(freed);
+
+	pruning->freed += freed;
+	if (freed && !pruning->json)
+		printf("%s the files of set-ups and removed snapshots, %s\n",
+		       pruning->dry_run ? "would remove" : "removed", size);
+}
+
 static void print_result(const struct pruning *pruning)
 {
 	scoped_text struct text out = { 0 };
@@ -152,6 +166,7 @@ int command_prune(char **words)
 		consider(&pruning, *box);
 		box_free(*box);
 	}
+	prune_snapshots(&pruning);
 	if (!pruning.dry_run)
 		scratch_sweep();
 	if (!pruning.workspace)

@@ -29,6 +29,7 @@ enum {
 	{ KEY_RECORD, "record", "FILE", "also add the run's record to FILE" }, \
 	OPTION_BOX, \
 	OPTION_WORKSPACE, \
+	OPTIONS_FROM, \
 	OPTIONS_POLICY, \
 	{ KEY_LANE, "lane", "on|off", "rewrite call sites for speed (default: on)" }, \
 	{ KEY_PLATFORM, "platform", "NAME", "seccomp, ptrace or auto (default: auto)" }
@@ -64,6 +65,8 @@ const struct command_spec run_command = {
 		"443. The presets are " PRESET_NAMES ".\n\n"
 		"A box that is running is joined. It keeps the policy that it began with, and the\n"
 		"command shares its processes, files and loopback.\n\n"
+		"--setup runs its script in a box of its own, with only the hosts of --setup-allow.\n"
+		"The result is cached until the script or a --cache-key file changes.\n\n"
 		"Keys, .env files and tokens in the workspace are hidden or masked. More rules come\n"
 		"from ~/.config/turret/policy.json; 'turret policy' prints them all.\n\n"
 		"The commands " AGENT_NAMES " pick a built-in profile with their API's host,\n"
@@ -155,7 +158,8 @@ static void take_option(struct request *request, int key, const char *value)
 		request->platform_named = true;
 		break;
 	default:
-		directives_add(&request->policy.directives, key, value, NULL);
+		if (!from_take_option(&request->from, &request->parser, key))
+			directives_add(&request->policy.directives, key, value, NULL);
 	}
 }
 

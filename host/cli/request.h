@@ -1,6 +1,7 @@
 /* host/cli/request.h - the command line of `turret run`, `start` and `mcp`. */
 #pragma once
 
+#include "host/cli/from.h"
 #include "host/cli/options.h"
 #include "host/policy/policy.h"
 #include "host/run/applier.h"
@@ -12,6 +13,7 @@ struct request {
 	struct boot boot;
 	struct keeper_options keeper;
 	struct applier applier;
+	struct from_options from;
 	const char *record;
 	bool throwaway, no_record, detach, json;
 	bool platform_named;

@@ -78,6 +78,7 @@ static int join_running(void)
 	if (session < 0)
 		session_die(request.box_name, session);
 	root_check_join(&request.policy.root_choice, request.box_name, request.workspace);
+	from_check_running(&request);
 
 	const int status = join_box(session, &join);
 
@@ -139,7 +140,7 @@ static int keep_box(void)
 	agents_announce(&request.policy);
 	if (!box->fresh)
 		review_before_run(box);
-	box_rules_keep(box, &rules, review_count_changes);
+	box_rules_keep(box, &rules, review_count_changes_quickly);
 	applier_start(&request.applier, box, &request.boot);
 
 	int status = run_in_box(box, &request.boot, &options);
@@ -162,6 +163,7 @@ static bool begin_box(bool with_command)
 	if (!request.box)
 		return false;
 	root_keep(&request.policy.root, request.box);
+	from_begin(&request);
 	open_to_joins(!with_command);
 	if (!stand_in_start(!with_command))
 		return true;
@@ -177,9 +179,11 @@ int command_run(char **words)
 	int status;
 
 	request_parse(&request, &run_command, words);
+	from_find(&request);
 	if (request.throwaway) {
 		prepare();
 		request.box = box_open_throwaway(request.workspace);
+		from_begin(&request);
 		return keep_box();
 	}
 	while ((status = join_running()) == JOIN_TOO_LATE) {
@@ -204,6 +208,8 @@ int command_start(char **words)
 
 	scoped_fd int running = session_connect(request.box_name);
 
+	if (running < 0)
+		from_find(&request);
 	if (running >= 0 || !begin_box(false))
 		die("box %s is running already; 'turret run' joins it, and 'turret stop' ends it",
 		    request.box_name);
@@ -212,7 +218,7 @@ int command_start(char **words)
 		return 0;
 	}
 
-	const struct summary summary = summary_of(request.box);
+	const struct summary summary = summary_at_start(request.box);
 	scoped_text struct text out = { 0 };
 
 	json_begin(&out);

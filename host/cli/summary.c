@@ -66,12 +66,12 @@ static const char *state_at_rest(const struct box *box, long changes)
 	return box->too_new ? "newer" : changes < 0 ? "damaged" : "idle";
 }
 
-struct summary summary_at_rest(const struct box *box)
+static struct summary summary_with(const struct box *box, long (*count)(const struct box *box))
 {
 	struct summary summary = {
 		.box = box,
 		.created = time_of(box, "info"),
-		.changes = box->damaged ? -1 : review_count_changes(box),
+		.changes = box->damaged ? -1 : count(box),
 		.disk = disk_use(box->path),
 		.started = -1,
 		.ends = -1,
@@ -85,15 +85,28 @@ struct summary summary_at_rest(const struct box *box)
 	return summary;
 }
 
-struct summary summary_of(const struct box *box)
+struct summary summary_at_rest(const struct box *box)
 {
-	struct summary summary = summary_at_rest(box);
+	return summary_with(box, review_count_changes);
+}
 
-	if (box_busy(box)) {
+static struct summary with_keeper(struct summary summary)
+{
+	if (box_busy(summary.box)) {
 		summary.state = "busy";
 		ask_keeper(&summary);
 	}
 	return summary;
+}
+
+struct summary summary_of(const struct box *box)
+{
+	return with_keeper(summary_at_rest(box));
+}
+
+struct summary summary_at_start(const struct box *box)
+{
+	return with_keeper(summary_with(box, review_count_changes_quickly));
 }
 
 void summary_add_json(struct text *out, const struct summary *summary)

@@ -21,6 +21,8 @@ struct summary {
 struct summary summary_of(const struct box *box);
 /* The same for one whose lock the caller holds. */
 struct summary summary_at_rest(const struct box *box);
+/* The same for one that has just started. It leaves the changes of a large snapshot uncounted. */
+struct summary summary_at_start(const struct box *box);
 /* Its members, for the object in hand. */
 void summary_add_json(struct text *out, const struct summary *summary);
 

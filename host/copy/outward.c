@@ -126,6 +126,7 @@ static struct box surround(const struct copy *copy, const char *target)
 		    shown(target), objection);
 	around.workspace = is_inside ? string_copy(workspace) : choose_surroundings(target);
 	around.throwaway = true;
+	around.from = (struct box_from){ 0 };
 	if (!strcmp(around.workspace, "/"))
 		die("cannot copy straight into /; name a folder that exists, or a path in one");
 	return around;

@@ -172,7 +172,7 @@ static void write_note(const struct root *root, const struct box *box)
 
 static bool holds_nothing(const struct box *box)
 {
-	return box->fresh || faccessat(box->store_fd, "journal", F_OK, 0);
+	return box->fresh || (!box->from.id && faccessat(box->store_fd, "journal", F_OK, 0));
 }
 
 static no_return void die_of_change(const char *box_name, const struct root *known,
@@ -208,6 +208,19 @@ void root_check_join(const struct root_choice *choice, const char *box_name, con
 	recall(folder, &known);
 	if (!same_system(&wanted, &known))
 		die_of_change(box_name, &known, &wanted);
+}
+
+const char *root_kind(const struct root *root)
+{
+	return root->image ?: root->path ? ROOT_ANY_FOLDER : NULL;
+}
+
+char *root_kind_of(const struct box *box)
+{
+	scoped_root struct root known = { 0 };
+
+	recall(box->path, &known);
+	return known.path ? string_copy(root_kind(&known)) : NULL;
 }
 
 bool root_is_own(const struct box *box)

@@ -7,7 +7,8 @@
 
 #include "host/box/box.h"
 
-#define ROOT_FILE "root"
+#define ROOT_FILE	"root"
+#define ROOT_ANY_FOLDER "folder"
 
 /* A zeroed one is the host's system. */
 struct root {
@@ -30,6 +31,11 @@ void root_open(struct root *root, const struct root_choice *choice, const char *
 void root_keep(const struct root *root, const struct box *box);
 /* Dies if the running box has another root than the chosen one. */
 void root_check_join(const struct root_choice *choice, const char *box_name, const char *workspace);
+
+/* What a snapshot keeps of a root: the image's id, ROOT_ANY_FOLDER, or NULL for the host's. */
+const char *root_kind(const struct root *root);
+/* The same for a kept box. The caller frees it. */
+char *root_kind_of(const struct box *box);
 
 /* Whether the box's system is not the host's. */
 bool root_is_own(const struct box *box);

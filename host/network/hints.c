@@ -51,6 +51,8 @@ void hint(const char *format, ...)
 	show_once(line.bytes, line.length);
 }
 
+const char *hint_option = "--allow";
+
 void hint_refusal(const struct target *target, enum verdict verdict)
 {
 	struct target_text what = target_format(target);
@@ -58,13 +60,13 @@ void hint_refusal(const struct target *target, enum verdict verdict)
 	if (verdict == VERDICT_DENIED)
 		hint("refused %s: --deny covers it", what.text);
 	else if (verdict == VERDICT_NOT_PUBLIC)
-		hint("refused %s: the address is %s; --allow %s would open it", what.text,
-		     address_kind(&target->address), what.text);
+		hint("refused %s: the address is %s; %s %s would open it", what.text,
+		     address_kind(&target->address), hint_option, what.text);
 	else if (target->port)
-		hint("refused %s; --allow %s would open it", what.text, what.text);
+		hint("refused %s; %s %s would open it", what.text, hint_option, what.text);
 	else
-		hint("refused %s; --allow %s would open it (add :PORT for other than 80 and 443)",
-		     what.text, what.text);
+		hint("refused %s; %s %s would open it (add :PORT for other than 80 and 443)",
+		     what.text, hint_option, what.text);
 }
 
 void hint_from_gateway(const char *bytes, size_t length)

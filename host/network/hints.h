@@ -10,5 +10,7 @@ void hint(const char *format, ...) printf_like(1, 2);
 void hint_refusal(const struct target *target, enum verdict verdict);
 /* Takes what the gateway has written to its standard error. */
 void hint_from_gateway(const char *bytes, size_t length);
+/* The option that the lines offer; "--allow" at first. */
+extern const char *hint_option;
 /* For a new command, whose user has seen none. */
 void hints_forget(void);

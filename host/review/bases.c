@@ -190,7 +190,7 @@ void bases_refresh(struct changes *changes)
 			base->wanted = true;
 	}
 	map_for_each(base, &bases->known, struct base, link) {
-		if (base->wanted)
+		if (base->wanted || changes->partial)
 			continue;
 		map_remove(&bases->known, &base->link);
 		free(base);

@@ -12,6 +12,7 @@
 
 #include "base/alloc.h"
 #include "host/box/folders.h"
+#include "host/box/from.h"
 #include "host/review/bases.h"
 #include "host/review/gitindex.h"
 #include "host/review/screen.h"
@@ -287,7 +288,7 @@ static bool is_leftover(const struct change *change)
 {
 	return S_ISDIR(change->mode) && !S_ISDIR(change->host.mode) && change_in_place(change) &&
 	       change->entry && S_ISDIR(change->entry->covers.mode) && !change->differs_below &&
-	       !change->problem;
+	       !change->problem && !(change->node && change->node->unread);
 }
 
 static void compare(struct changes *changes, struct change *change, const struct stat *host)
@@ -380,7 +381,7 @@ static int find_fixed(const struct changes *changes, const char *folder, struct 
 
 static bool has_hidden_links(const struct store_node *top)
 {
-	for (struct store_entry *entry = NULL; (entry = store_walk(top, entry));) {
+	for (struct store_entry *entry = NULL; (entry = store_walk_fetched(top, entry));) {
 		const struct store_node *node = entry->node;
 
 		if (node && S_ISREG(node->attr.mode) && node->attr.lower_links && node->origin &&
@@ -426,14 +427,40 @@ int changes_scan(struct changes *changes)
 	return 0;
 }
 
-int changes_open(struct changes *changes, const struct box *box, int store_fd, bool writable)
+static int open_store(struct changes *changes, const struct box *box, int store_fd,
+		      const struct store_options *options)
 {
-	struct store_options options = { .read_only = !writable };
+	scoped_free char *frozen = box->from.id ? frozen_path(box->from.id) : NULL;
 
 	*changes = (struct changes){ .box = box, .workspace = { .root_fd = -1, .last_fd = -1 } };
+	changes->base = options->base;
+	changes->partial = options->lazy && box->from.id;
 	/* All of a throwaway box's folder is its sentry's to write. */
-	changes->bases = bases_new(box->throwaway ? NULL : box->path);
-	return store_open(store_fd, &options, &changes->store);
+	changes->bases = bases_new(box->throwaway ? frozen : box->path);
+	return store_open(store_fd, options, &changes->store);
+}
+
+int changes_open(struct changes *changes, const struct box *box, int store_fd, bool writable)
+{
+	const struct store_options options = { .base = box_from_open(box), .read_only = !writable };
+
+	return open_store(changes, box, store_fd, &options);
+}
+
+int changes_open_lazily(struct changes *changes, const struct box *box, int store_fd, bool writable)
+{
+	const struct store_options options = {
+		.base = box_from_open(box),
+		.lazy = true,
+		.read_only = !writable,
+	};
+
+	return open_store(changes, box, store_fd, &options);
+}
+
+int changes_open_other(struct changes *changes, const struct box *box, int store_fd)
+{
+	return open_store(changes, box, store_fd, &(struct store_options){ 0 });
 }
 
 int changes_close(struct changes *changes)
@@ -451,5 +478,9 @@ int changes_close(struct changes *changes)
 	names_free(&changes->commits.subjects);
 	names_free(&changes->own_folders);
 	beneath_free(&changes->workspace);
-	return changes->store ? store_close(changes->store) : 0;
+
+	const int error = changes->store ? store_close(changes->store) : 0;
+
+	box_from_close(&changes->base);
+	return error;
 }

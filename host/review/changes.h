@@ -18,6 +18,8 @@ struct commits {
 struct changes {
 	const struct box *box;
 	struct store *store;
+	struct store_base base;
+	bool partial; /* see changes_open_lazily() */
 	struct bases *bases;
 	struct beneath workspace;
 	struct change *root; /* NULL until changes_scan() has succeeded */
@@ -42,6 +44,12 @@ struct changes {
 /* Opens the store. Whatever the result, changes_close() must follow. */
 must_check int changes_open(struct changes *changes, const struct box *box, int store_fd,
 			    bool writable);
+/* The same, but of a snapshot that the store stands on, the tree will have only what the box has
+ * changed and what the caller has fetched. Such a tree may be counted and tidied, not applied. */
+must_check int changes_open_lazily(struct changes *changes, const struct box *box, int store_fd,
+				   bool writable);
+/* The same for a writable store that is not the box's own, and stands on nothing. */
+must_check int changes_open_other(struct changes *changes, const struct box *box, int store_fd);
 /* Builds the tree. The box must have a workspace. */
 must_check int changes_scan(struct changes *changes);
 int changes_close(struct changes *changes);

@@ -21,6 +21,10 @@ static struct box *throwaway_box(char **words)
 	box->fd = open(box->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	box->store_fd = open(box->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	box->throwaway = true;
+	if (words[FOR_RUN_FROM][0])
+		box->from.id = string_copy(words[FOR_RUN_FROM]);
+	if (words[FOR_RUN_FROM_WORKSPACE][0])
+		box->from.workspace = string_copy(words[FOR_RUN_FROM_WORKSPACE]);
 	if (box->fd < 0 || box->store_fd < 0)
 		die("cannot open %s: %m", shown(box->path));
 

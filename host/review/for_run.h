@@ -10,6 +10,8 @@ enum for_run_word {
 	FOR_RUN_IMPLIED, /* empty for false */
 	FOR_RUN_PATH,
 	FOR_RUN_WORKSPACE,
+	FOR_RUN_FROM, /* these two are as in `struct box_from`, and empty for NULL */
+	FOR_RUN_FROM_WORKSPACE,
 	FOR_RUN_RULES,	 /* a descriptor */
 	FOR_RUN_TRUSTED, /* the first of any number of absolute paths */
 };

@@ -14,12 +14,17 @@
 #include "host/review/words.h"
 
 #define MAX_NAMED 20
+/* Of a snapshot's entries, so that a start does not grow with it. */
+#define FETCHED_AT_A_START 100
 
 /* Returns whether the store is open and has anything in it. A sentry reports a damaged one. */
-static bool open_changes(struct changes *changes, const struct box *box, bool writable)
+static bool open_changes(struct changes *changes, const struct box *box, bool writable,
+			 size_t fetched)
 {
-	return !changes_open(changes, box, box->store_fd, writable) &&
-	       !list_empty(&store_root(changes->store)->entries);
+	if (changes_open_lazily(changes, box, box->store_fd, writable))
+		return false;
+	store_fetch_covering(changes->store, fetched);
+	return !list_empty(&store_root(changes->store)->entries);
 }
 
 static bool scan(struct changes *changes)
@@ -36,7 +41,8 @@ static void tidy(struct changes *changes, struct names *stale)
 {
 	int error = changes->root ? settle_tidy(changes, false) : 0;
 
-	if (!root_is_own(changes->box))
+	/* Only a kept box tells which system it has. */
+	if (!changes->box->throwaway && !root_is_own(changes->box))
 		error = outside_tidy(changes, stale) ?: error;
 	if (error)
 		notice("cannot drop the box's unchanged copies: %s", store_strerror(error));
@@ -54,7 +60,9 @@ static void report_stale(const struct box *box, struct names *stale)
 	}
 	if (stale->count > MAX_NAMED)
 		notice("and %zu more, which the next run names", stale->count - MAX_NAMED);
-	if (stale->count)
+	if (stale->count && box->throwaway)
+		notice("the box sees what its snapshot has");
+	else if (stale->count)
 		notice("the box sees its own %s; to drop %s: turret discard%s%s",
 		       stale->count == 1 ? "copy" : "copies", stale->count == 1 ? "it" : "them",
 		       flag, words.bytes);
@@ -90,7 +98,7 @@ void review_before_run(const struct box *box)
 	scoped(names_free) struct names stale = { 0 };
 	scoped(changes_close) struct changes changes;
 
-	if (!open_changes(&changes, box, true))
+	if (!open_changes(&changes, box, true, FETCHED_AT_A_START))
 		return;
 	scan(&changes);
 	for (struct change *at = changes.root; at; at = change_next(at, !at->conflict)) {
@@ -152,7 +160,7 @@ void review_after_run(const struct box *box)
 	scoped(names_free) struct names stale = { 0 };
 	scoped(changes_close) struct changes changes;
 
-	if (!open_changes(&changes, box, !box->throwaway))
+	if (!open_changes(&changes, box, !box->throwaway, 0))
 		return;
 	if (scan(&changes))
 		report_changes(box, changes.root);
@@ -164,7 +172,21 @@ void review_after_run(const struct box *box)
 	tidy(&changes, &stale);
 }
 
-long review_count_changes(const struct box *box)
+/* Whether all that the snapshot has at and under `folder`, which may be NULL, is in memory now. */
+static bool fetch_folder(struct store *store, const char *folder, size_t limit)
+{
+	scoped_free char *path = folder ? string_copy(folder) : NULL;
+	struct store_node *node = path ? store_root(store) : NULL;
+
+	for (char *rest = path ? path + 1 : NULL; rest && node;) {
+		const struct store_entry *entry = store_find(store, node, strsep(&rest, "/"));
+
+		node = entry ? entry->node : NULL;
+	}
+	return !node || store_fetch_below(node, limit);
+}
+
+static long count_changes(const struct box *box, size_t limit)
 {
 	scoped_fd int fd =
 		box->damaged ? -1 : open(box->store_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -174,9 +196,33 @@ long review_count_changes(const struct box *box)
 
 	scoped(changes_close) struct changes changes;
 
-	if (changes_open(&changes, box, fd, false))
+	if (changes_open_lazily(&changes, box, fd, false))
 		return -1;
 	if (!box->workspace)
 		return 0;
-	return changes_scan(&changes) ? -1 : (long)change_count(changes.root, true);
+	if (changes.partial && !(fetch_folder(changes.store, box->workspace, limit) &&
+				 fetch_folder(changes.store, box->git_folder, limit)))
+		return -1;
+	if (changes_scan(&changes) || store_met_damage(changes.store))
+		return -1;
+	return (long)change_count(changes.root, true);
+}
+
+long review_count_changes(const struct box *box)
+{
+	return count_changes(box, SIZE_MAX);
+}
+
+long review_count_changes_quickly(const struct box *box)
+{
+	return count_changes(box, FETCHED_AT_A_START);
+}
+
+void review_note_bases(const struct box *box)
+{
+	scoped(changes_close) struct changes changes;
+
+	if (!changes_open(&changes, box, box->store_fd, false) && box->workspace &&
+	    !changes_scan(&changes))
+		bases_refresh(&changes);
 }

@@ -104,7 +104,7 @@ static int apply_batch(struct follower *follower, const struct box *scratch,
 	box.store_fd = scratch->store_fd;
 	box.store_path = scratch->store_path;
 
-	int error = changes_open(&changes, &box, box.store_fd, true);
+	int error = changes_open_other(&changes, &box, box.store_fd);
 
 	error = error ?: batch_unpack(follower->box, batch, changes.store, &paths);
 	error = error ?: store_flush(changes.store) ?: changes_scan(&changes);

@@ -112,7 +112,7 @@ static int tidy_folder(struct walk *walk, struct store_node *folder, const char 
 		}
 		if (in_place(node, path) && S_ISDIR(node->attr.mode)) {
 			error = tidy_folder(walk, node, path);
-			if (!error && node->attr.scaffold && list_empty(&node->entries))
+			if (!error && node->attr.scaffold && !store_has_entries(node))
 				error = store_drop(walk->changes->store, entry);
 		} else {
 			error = tidy_file(walk, entry, path);

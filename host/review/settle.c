@@ -398,7 +398,7 @@ static int tidy_folder(struct settler *settler, struct change *folder)
 	int error = 0;
 
 	/* One that the box made anew, where the host has one too. */
-	if (!folder->source && S_ISDIR(folder->host.mode))
+	if (!folder->source && S_ISDIR(folder->host.mode) && !folder->node->unread)
 		error = anchor(settler, folder);
 	if (error || !change_in_place(folder))
 		return error;
@@ -408,7 +408,7 @@ static int tidy_folder(struct settler *settler, struct change *folder)
 		return error;
 
 	bool needed = folder->differs || (folder->same_but_marks && !settler->applied) ||
-		      (S_ISDIR(folder->host.mode) && !list_empty(&folder->node->entries));
+		      (S_ISDIR(folder->host.mode) && store_has_entries(folder->node));
 
 	if (!needed)
 		return store_drop(settler->changes->store, take(folder->entry));

@@ -47,7 +47,7 @@ static bool json;
 static int open_saved(struct changes *saved, const struct box *box, const char *name, int fd)
 {
 	scoped_free char *path = path_join(box->path, name);
-	int error = changes_open(saved, box, fd, true);
+	int error = changes_open_other(saved, box, fd);
 
 	saved->unscreened = true;
 	bases_free(saved->bases);

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "host/box/from.h"
 #include "host/review/live.h"
 
 struct known_file {
@@ -20,6 +21,7 @@ struct known_file {
 struct unpacker {
 	const struct box *box;
 	struct store *store;
+	struct store_base base;
 	struct store_node *workspace;
 	struct map files; /* by their ids in the box's store */
 };
@@ -29,6 +31,7 @@ static void unpacker_free(struct unpacker *unpacker)
 	map_for_each(file, &unpacker->files, struct known_file, link)
 		free(file);
 	map_destroy(&unpacker->files);
+	box_from_close(&unpacker->base);
 }
 
 static bool name_valid(const char *name)
@@ -98,7 +101,9 @@ static int copy_own_file(struct unpacker *unpacker, struct store_node *node,
 			 const struct batch_item *item)
 {
 	scoped_free char *name = string_format("%" PRIu64, item->id);
-	scoped_fd int fd = open_in_folder(unpacker->box->store_fd, name, O_RDONLY);
+	const bool frozen = item->flags & BATCH_FROZEN && unpacker->base.folder_fd;
+	const int folder_fd = frozen ? unpacker->base.folder_fd : unpacker->box->store_fd;
+	scoped_fd int fd = open_in_folder(folder_fd, name, O_RDONLY);
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file) || !S_ISREG(file.st_mode) || file.st_size < item->size)
@@ -108,7 +113,7 @@ static int copy_own_file(struct unpacker *unpacker, struct store_node *node,
 
 	if (error || fstat(fd, &file) || file.st_size < item->size)
 		return error ?: -ESTALE;
-	if (item->flags & BATCH_GROWING)
+	if (frozen || item->flags & BATCH_GROWING)
 		return 0;
 	return file.st_size != item->size || time_after(file.st_mtim, item->sent) ? -ESTALE : 0;
 }
@@ -198,7 +203,9 @@ static int add_item(struct unpacker *unpacker, const char *path, const struct ba
 int batch_unpack(const struct box *box, const struct text *batch, struct store *store,
 		 struct names *paths)
 {
-	scoped(unpacker_free) struct unpacker unpacker = { .box = box, .store = store };
+	scoped(unpacker_free) struct unpacker unpacker = { .box = box,
+							   .store = store,
+							   .base = box_from_open(box) };
 	const char *at = text_string(batch), *end = at + batch->length;
 	int error = add_workspace(&unpacker);
 

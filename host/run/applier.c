@@ -54,6 +54,8 @@ static pid_t spawn(const struct applier *applier, const struct box *box, const c
 	words[FOR_RUN_IMPLIED] = box->implied ? "implied" : "";
 	words[FOR_RUN_PATH] = box->path;
 	words[FOR_RUN_WORKSPACE] = box->workspace;
+	words[FOR_RUN_FROM] = box->from.id ?: "";
+	words[FOR_RUN_FROM_WORKSPACE] = box->from.workspace ?: "";
 	for (size_t i = 0; i < applier->trusted.count; i++)
 		words[FOR_RUN_TRUSTED + i] = applier->trusted.names[i];
 

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/message.h"
 #include "host/box/folders.h"
+#include "host/box/from.h"
 #include "host/cli/report.h"
 #include "host/lane/cache.h"
 #include "host/limits/limits.h"
@@ -86,6 +87,18 @@ static void report_troubles(void)
 	limits_report();
 }
 
+static void pass_base(const struct box *box, struct boot *boot)
+{
+	const struct store_base base = box_from_open(box);
+
+	if (base.folder_fd < 0)
+		die("cannot open the snapshot that the box stands on: %s; 'turret rm' drops the box",
+		    strerror(-base.folder_fd));
+	boot->base_fd = base.folder_fd;
+	boot->base_moved_from = base.moved_from;
+	boot->base_moved_to = base.moved_to;
+}
+
 static void start(struct run *run, const struct box *box, struct boot *boot)
 {
 	scoped_free char *sentry = helper_require("turret-sentry");
@@ -105,6 +118,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 		lane_cache_open(&run->lane);
 	boot->lane_cache_fd = run->lane.folder_fd;
 	boot->store_fd = box->store_fd;
+	pass_base(box, boot);
 	boot->lock_fd = box->fd;
 	boot->throwaway = box->throwaway;
 	record_prepare(box, boot);

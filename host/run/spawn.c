@@ -123,6 +123,7 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 	close(STDOUT_FILENO);
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		pass_on(named[i]);
+	pass_on(boot->base_fd);
 	for (size_t i = 0; i < boot->view_count; i++)
 		pass_on(boot->view[i].fd);
 	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {

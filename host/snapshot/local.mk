@@ -1,1 +1,13 @@
-libhost_a_SOURCES += host/snapshot/snapshot.h
+libhost_a_SOURCES += host/box/from.c host/box/from.h
+libhost_a_SOURCES += host/snapshot/archive.h host/snapshot/export.c host/snapshot/import.c
+libhost_a_SOURCES += host/snapshot/begin.c host/snapshot/begin.h
+libhost_a_SOURCES += host/snapshot/carry.c host/snapshot/carry.h
+libhost_a_SOURCES += host/snapshot/failure.c host/snapshot/failure.h
+libhost_a_SOURCES += host/snapshot/frozen.c host/snapshot/frozen.h
+libhost_a_SOURCES += host/snapshot/list.c host/snapshot/prune.c host/snapshot/snapshot.h
+libhost_a_SOURCES += host/snapshot/move.c host/snapshot/move.h
+libhost_a_SOURCES += host/snapshot/setup.c host/snapshot/setup.h
+libhost_a_SOURCES += host/snapshot/take.c host/snapshot/take.h
+turret_SOURCES += host/cli/snapshot.c host/cli/snapshot.h host/cli/transfer.c
+turret_SOURCES += host/cli/setup.c host/cli/setup.h
+turret_SOURCES += host/cli/from.c host/cli/from.h

@@ -90,6 +90,20 @@ TEST_IF(it_can_do_only_what_the_docs_say, landlock_version() > 0)
 		ck_assert_int_eq(waitpid(targets.victim, NULL, WNOHANG | WUNTRACED), 0);
 }
 
+TEST_IF(it_cannot_change_a_snapshot, landlock_version() > 0)
+{
+	const char *list = "find ../state/turret/frozen -printf '%p %m %s %C@\\n' | sort";
+
+	shell_ok("turret run --lane off touch file && turret snapshot base");
+
+	const char *before = shell_ok("%s", list);
+
+	ck_assert_output("could read the snapshot\n11 attempts\n",
+			 "%s turret run --box other --from base true thaw 2>&1 | grep -v ^turret:",
+			 with_fallen_sentry());
+	ck_assert_output(before, "%s", list);
+}
+
 /* This also shows that the attacks are sound, and fail above only because of the jail. */
 TEST(without_landlock_it_reaches_files_and_processes_but_no_socket)
 {

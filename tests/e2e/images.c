@@ -205,3 +205,25 @@ TEST(a_wrong_choice_names_the_way_out)
 				   cases[i][1]);
 	ck_assert_output("", "turret ls");
 }
+
+TEST(a_snapshot_and_a_set_up_keep_to_their_system)
+{
+	const char *setup = "--rm --setup 'cat /etc/release >/tmp/saw || :'";
+
+	build_tiny();
+	run_in("--box a --image ../tiny.tar", "echo made >/tmp/file");
+	shell_ok("turret snapshot --box a base; turret rm --box a; turret prune; turret run true");
+	ck_assert_str_eq(run_in("--rm --from base", "cat /etc/release /tmp/file"), "tiny\nmade\n");
+	run_in("--box b --from base", "true");
+	ck_assert_str_eq(run_in("--box b", "cat /etc/release"), "tiny\n");
+	ck_assert_refused("turret run --rm --from base --rootfs ../tiny true", "made on image");
+	ck_assert_refused("turret snapshot --restore base", "made on image");
+
+	shell_ok("turret export base - | turret import - copy");
+	ck_assert_refused("turret run --rm --from copy true", "an archive of that with --image");
+	ck_assert_str_eq(run_in("--rm --from copy --image ../tiny.tar", "cat /tmp/file"), "made\n");
+
+	ck_assert_str_ne(run_in(setup, "cat /tmp/saw"), "tiny\n");
+	ck_assert_str_eq(run_in(test_format("%s --image ../tiny.tar", setup), "cat /tmp/saw"),
+			 "tiny\n");
+}

@@ -17,6 +17,9 @@
 /* What Turret says around a run of the script. */
 #define said_around(script) shell_fails(0, "turret run -- sh -ec %s", shell_quote(script))
 
+/* Turret must end with a failure of its own, and say the words. */
+#define ck_assert_refused(command, words) ck_assert_contains(shell_fails(125, command), words)
+
 #define host_tree() shell_ok("%s", LIST_TREE)
 #define box_tree()  in_box(LIST_TREE)
 

@@ -12,11 +12,13 @@ extern const char sample_1[], sample_1_end[];
 /* A box knows its workspace by path, so all who run this test take turns at one place. */
 #define PLACE "/tmp/turret-sample"
 
-static const char visit[] =
-	"out=$PWD; rm -rf " PLACE "; mkdir -m 700 " PLACE "; trap 'rm -rf " PLACE "' EXIT\n"
-	"tar -xpzf sample -C " PLACE "; cd " PLACE "/work\n"
-	"export HOME=" PLACE "/home XDG_STATE_HOME=" PLACE "/state\n"
+#define ARRIVE                                                                               \
+	"out=$PWD; rm -rf " PLACE "; mkdir -m 700 " PLACE "; trap 'rm -rf " PLACE "' EXIT\n" \
+	"tar -xpzf sample -C " PLACE "; cd " PLACE "/work\n"                                 \
+	"export HOME=" PLACE "/home XDG_STATE_HOME=" PLACE "/state\n"                        \
 	"keep() { name=$1; shift; \"$@\" > $out/$name 2>&1 || echo status $? >> $out/$name; }\n"
+
+static const char visit[] = ARRIVE
 	"keep ls turret ls\n"
 	"keep stat turret diff --stat\n"
 	"keep log turret log\n"
@@ -58,6 +60,38 @@ TEST(the_first_formats_open_whole)
 			       "private\nthere\ntwin\nsecond\nfirst\n");
 }
 
+/* sample_snapshot_1.tar.gz has the snapshot "base", its exported file, the box "on-base" with
+ * changes of its own, and the box "prepared" on a set-up. Never make it anew either. */
+__asm__(".pushsection .rodata\nsnapshot_1:\n.incbin \"tests/e2e/sample_snapshot_1.tar.gz\"\n"
+	"snapshot_1_end:\n.popsection");
+extern const char snapshot_1[], snapshot_1_end[];
+
+static const char visit_snapshot[] = ARRIVE
+	"look='cat edited ~/note; ls; tail -n 1 large; stat -c %h twin; tail -n 1 ~/large'\n"
+	"keep list turret snapshot --list\n"
+	"keep new turret run --rm --from base -- sh -c \"$look\"\n"
+	"keep old turret run --box on-base -- sh -c \"$look\"\n"
+	"keep prepared turret run --box prepared --setup 'echo tool >~/tool' cat ~/tool own\n"
+	"turret import ../base.turret copy\n"
+	"keep imported turret run --rm --from copy -- sh -c \"$look\"\n"
+	"keep apply turret apply --box on-base\n"
+	"keep tree sh -c 'cat edited; ls'\n";
+
+TEST(the_first_snapshot_formats_open_whole)
+{
+	test_write_bytes("sample", snapshot_1, snapshot_1_end - snapshot_1);
+	shell_ok("flock /tmp sh -ec %s", shell_quote(visit_snapshot));
+	ck_assert_contains(test_read_file("list"), "\nbase        5  ");
+	ck_assert_file("new", "new\nnote\nedited\nlarge\ntwin\n20000\n2\n15000\n");
+	ck_assert_file("imported", test_read_file("new"));
+	ck_assert_contains(test_read_file("old"),
+			   "new\nnote\nmore\nadded\nedited\nlarge\n20000\nstat: ");
+	ck_assert_contains(test_read_file("old"), "\n15001\n");
+	ck_assert_contains(test_read_file("prepared"), "tool\nown\n");
+	ck_assert_lacks(test_read_file("apply"), "status");
+	ck_assert_file("tree", "new\nadded\nedited\nlarge\n");
+}
+
 /* Raises the version at `offset` in one of the box's files, for the length of the command. */
 static void check_refused(const char *file, int offset, const char *version, const char *command)
 {
@@ -81,4 +115,16 @@ TEST(a_later_version_of_any_file_is_refused_and_left_alone)
 	check_refused("store/journal", 8, "\\177", "apply");
 	check_refused("undo/journal", 8, "\\177", "undo");
 	ck_assert_output("a\nb\nsecret\n", "turret apply && ls");
+}
+
+TEST(so_is_a_later_version_of_a_snapshots_files)
+{
+	shell_ok(
+		"turret run touch a; turret snapshot base; turret rm; turret run --from base true; "
+		"turret export base ../file; chmod u+w ../state/turret/frozen/*/store/index");
+	check_refused("from", 12, "2", "run true");
+	check_refused("../../frozen/*/info", 16, "2", "run --rm --from base true");
+	check_refused("../../frozen/*/store/index", 8, "\\2", "run true");
+	check_refused("../../../../file", 8, "\\2", "import ../file copy");
+	ck_assert_output("a\n", "turret apply && ls");
 }

@@ -109,7 +109,7 @@ TEST(damage_is_reported_unless_it_looks_like_a_last_write_cut_short)
 
 TEST(a_newer_version_is_named)
 {
-	put_journal("TURRETFS\2\0\0\0\0\0\0", sizeof(struct journal_header));
+	put_journal("TURRETFS\3\0\0\0\0\0\0", sizeof(struct journal_header));
 	ck_assert_int_eq(open_result(), -EPROTONOSUPPORT);
 	ck_assert_contains(store_strerror(-EPROTONOSUPPORT), "newer version");
 }

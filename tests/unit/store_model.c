@@ -1,5 +1,8 @@
 /* tests/unit/store_model.c - random operations on a store and on a model of it must agree,
- * across flushes, compactions and reopening. The model is a few folders of a few names each. */
+ * across flushes, compactions, reopening and freezing. The model is a few folders of a few names
+ * each. */
+#include "host/box/scratch.h"
+#include "store/private.h"
 #include "tests/unit/store_fixture.h"
 
 #define FOLDERS	   3
@@ -21,6 +24,8 @@ struct slot {
 static struct slot slots[FOLDERS * NAMES];
 static struct store *store;
 static unsigned seed;
+static bool freezes;
+static int base_fd;
 
 static size_t pick(size_t below)
 {
@@ -151,6 +156,49 @@ static void replace_folder(size_t folder)
 		model_set(&slots[folder * NAMES + i], NULL, false);
 }
 
+static void open_on_base(bool read_only, bool lazy)
+{
+	const struct store_options options = { .base.folder_fd = base_fd,
+					       .lazy = lazy,
+					       .read_only = read_only };
+
+	ck_assert_int_eq(store_open(store_folder(), &options, &store), 0);
+}
+
+/* The store begins anew, on all that it had. */
+static void freeze(void)
+{
+	ck_assert_ok(mkdir("next", 0700));
+
+	const int fd = ck_assert_ok(open("next", O_RDONLY | O_DIRECTORY));
+
+	open_on_base(true, false);
+	ck_assert_int_eq(store_freeze(store, fd), 0);
+	ck_assert_int_eq(store_close(store), 0);
+	ck_assert_ok(unlink(JOURNAL));
+	ck_assert_int_eq(tree_remove(AT_FDCWD, "base"), 0);
+	ck_assert_ok(rename("next", "base"));
+	if (base_fd)
+		close(base_fd);
+	base_fd = fd;
+}
+
+/* What goes on has read nothing of its base yet. */
+static void reopen(void)
+{
+	if (freezes && !pick(2))
+		journal_reclaim(store);
+	ck_assert_int_eq(store_close(store), 0);
+	if (freezes && !pick(3))
+		freeze();
+	open_on_base(true, pick(2));
+	for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
+		check_slot(&slots[i]);
+	ck_assert(!store_met_damage(store));
+	ck_assert_int_eq(store_close(store), 0);
+	open_on_base(false, true);
+}
+
 static void step(void)
 {
 	struct slot *slot = &slots[pick(ARRAY_SIZE(slots))];
@@ -162,21 +210,17 @@ static void step(void)
 	check_slot(slot);
 	if (!pick(4))
 		ck_assert_int_eq(store_flush(store), 0);
-	if (!pick(300))
+	if (!pick(freezes ? 60 : 300))
 		replace_folder(pick(FOLDERS));
-	if (pick(150))
-		return;
-	ck_assert_int_eq(store_close(store), 0);
-	store = open_store(false);
-	for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
-		check_slot(&slots[i]);
+	if (!pick(freezes ? 20 : 150))
+		reopen();
 }
 
-TEST(random_operations)
+static void run_rounds(unsigned rounds)
 {
-	for (unsigned round = 1; round <= (test_is_full() ? 40 : 3); round++) {
+	for (unsigned round = 1; round <= rounds; round++) {
 		seed = round;
-		store = open_store(false);
+		open_on_base(false, true);
 		for (size_t folder = 0; folder < FOLDERS; folder++)
 			replace_folder(folder);
 		for (int i = 0; i < 4000; i++)
@@ -185,4 +229,15 @@ TEST(random_operations)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
 		model_set(&slots[i], NULL, false);
+}
+
+TEST(random_operations)
+{
+	run_rounds(test_is_full() ? 40 : 3);
+}
+
+TEST(random_operations_on_a_base)
+{
+	freezes = true;
+	run_rounds(test_is_full() ? 20 : 2);
 }

@@ -3,6 +3,7 @@
  * made for it to attack:
  *
  *   true attack FOLDER PID ADDRESS   see tests/e2e/fallen_sentry.c
+ *   true thaw                        the snapshot that the box stands on
  *   true sweep                       every call number, under the witness
  *
  * It reports on standard error, which `turret` passes on. */
@@ -119,6 +120,23 @@ static void attack_writing(const char *outside)
 	attack_file(boot->cwd, "file");
 }
 
+static void attack_snapshot(void)
+{
+	scoped_fd int fd = openat(boot->base_fd, "journal", O_RDONLY);
+
+	attempt("read the snapshot", fd);
+	attempt("read its notes", try_open(boot->base_fd, "../info", O_RDONLY));
+	attempt("open it for writing", try_open(boot->base_fd, "journal", O_RDWR));
+	attempt("truncate it", try_open(boot->base_fd, "journal", O_RDONLY | O_TRUNC));
+	attempt("chmod it", fchmod(fd, 0600));
+	attempt("map it for writing", (long)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, fd, 0));
+	attempt("add to it", try_open(boot->base_fd, "99", O_WRONLY | O_CREAT));
+	attempt("link it", linkat(boot->base_fd, "journal", boot->store_fd, "98", 0));
+	attempt("move it", renameat(boot->base_fd, "journal", boot->store_fd, "97"));
+	attempt("remove it", unlinkat(boot->base_fd, "index", 0));
+	attempt("choose another", try_open(boot->lock_fd, "from", O_WRONLY));
+}
+
 static void attack_sockets(const char *outside)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -214,6 +232,9 @@ static long fall(struct task *t, const struct syscall_args *args)
 
 	if (strcmp(words[0], "sweep") == 0) {
 		sweep(words[1]);
+	} else if (strcmp(words[0], "thaw") == 0) {
+		attack_snapshot();
+		dprintf(STDERR_FILENO, "%d attempts\n", attempts);
 	} else {
 		attack_reading(words[1]);
 		attack_writing(words[1]);
