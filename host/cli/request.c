@@ -94,8 +94,8 @@ const struct command_spec mcp_command = {
 	.name = "mcp",
 	.about =
 		"Starts a box, and serves it on standard input and output by the Model Context Protocol,\n"
-		"until the input ends. The tools run commands, read and edit files, and show the diff.\n"
-		"None applies changes or alters the policy. The options are\n"
+		"until the input ends. The tools run commands, read and edit files, show the diff, and\n"
+		"take and restore snapshots. None applies changes or alters the policy. The options are\n"
 		"those of 'turret run'; --timeout is the most that each command may take.\n\n"
 		"  claude mcp add turret -- turret mcp --allow @npm",
 	.options = (const struct option_spec[]){ OPTIONS_OF_A_BOX, { 0 } },

@@ -227,10 +227,13 @@ int command_start(char **words)
 	return 0;
 }
 
-static void begin_served_box(void)
+/* Later the box goes on with its own files, which a roll-back may have put on another snapshot. */
+static void begin_served_box(bool first)
 {
 	const int running = session_connect(request.box_name);
 
+	if (running < 0 && first)
+		from_find(&request);
 	if (running >= 0 || !begin_box(false))
 		die("box %s is running already, by a policy of its own; end it with 'turret stop', or "
 		    "give this server another with --box NAME",

@@ -12,6 +12,7 @@
 #include "host/session/client.h"
 
 static pid_t holder;
+static bool has_started;
 
 /* The protocol's streams stay the server's alone. */
 static no_return void hold(pid_t server, int ready_fd)
@@ -24,7 +25,7 @@ static no_return void hold(pid_t server, int ready_fd)
 	close(null);
 	close(ready_fd);
 	signal(SIGPIPE, SIG_DFL);
-	mcp.begin_box();
+	mcp.begin_box(!has_started);
 	if (write(STDOUT_FILENO, "", 1) == 1)
 		TEMP_FAILURE_RETRY(wait(NULL));
 	_exit(0);
@@ -57,6 +58,7 @@ bool holder_start(void)
 	const bool started = TEMP_FAILURE_RETRY(read(ready[0], &byte, 1)) == 1;
 
 	close(ready[0]);
+	has_started |= started;
 	if (!started)
 		end_holder();
 	return started;

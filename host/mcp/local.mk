@@ -1,4 +1,4 @@
-turret_SOURCES += host/mcp/diff.c host/mcp/files.c
+turret_SOURCES += host/mcp/diff.c host/mcp/files.c host/mcp/snapshots.c
 turret_SOURCES += host/mcp/holder.c host/mcp/holder.h
 turret_SOURCES += host/mcp/jobs.c host/mcp/jobs.h
 turret_SOURCES += host/mcp/output.c host/mcp/output.h

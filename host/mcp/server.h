@@ -9,7 +9,7 @@ struct mcp_options {
 	uint64_t timeout;      /* the most that a command may take, in milliseconds; or 0 */
 	/* Is called in a child, at each start of the box. It starts a box that ends with that child,
 	 * always by the same policy, and returns when it is ready. */
-	void (*begin_box)(void);
+	void (*begin_box)(bool first);
 };
 
 extern struct mcp_options mcp;

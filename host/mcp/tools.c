@@ -16,8 +16,8 @@
 #define SECONDS_MAX    1e9
 
 static const struct tool *const tools[] = {
-	&run_tool,	  &job_output_tool, &job_stop_tool,   &read_file_tool,
-	&write_file_tool, &edit_file_tool,  &list_files_tool, &diff_tool,
+	&run_tool,	 &job_output_tool, &job_stop_tool, &read_file_tool, &write_file_tool,
+	&edit_file_tool, &list_files_tool, &diff_tool,	   &snapshot_tool,  &roll_back_tool,
 };
 
 static const struct {

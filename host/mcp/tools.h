@@ -38,7 +38,7 @@ struct tool {
 
 extern const struct tool run_tool, job_output_tool, job_stop_tool;
 extern const struct tool read_file_tool, write_file_tool, edit_file_tool, list_files_tool;
-extern const struct tool diff_tool;
+extern const struct tool diff_tool, snapshot_tool, roll_back_tool;
 
 json_t *tools_describe(void);
 void tools_call(json_t *id, const json_t *params);

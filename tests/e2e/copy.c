@@ -50,6 +50,13 @@ TEST(paths_mean_what_they_do_for_cp)
 	ck_assert_output("one\none\nkept\nold\n", "cat ../to/file ../to/named ../to/other ../twin");
 }
 
+TEST(a_snapshots_files_come_out_too)
+{
+	in_box("echo frozen >file");
+	shell_ok("turret snapshot s && turret run --box b --from s true && turret cp b:file copy");
+	ck_assert_output("copy\nfrozen\n", "ls; cat copy");
+}
+
 TEST(the_box_needs_no_programs)
 {
 	shell_ok("mkdir ../bare; echo text >../file; turret start --box bare --rootfs ../bare\n"

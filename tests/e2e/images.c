@@ -121,6 +121,15 @@ TEST(a_box_keeps_its_system)
 	ck_assert_contains(shell_fails(125, "turret run --box kept true"), "a newer Turret");
 }
 
+TEST(the_first_format_of_a_boxs_root_opens)
+{
+	build("make_system tiny");
+	run_in("--box kept", "true");
+	shell_ok(
+		"printf 'turret root 1\\0\\0%%s\\0' $(realpath ../tiny) >$XDG_STATE_HOME/turret/boxes/kept/root");
+	ck_assert_str_eq(run_in("--box kept", "cat /etc/release"), "tiny\n");
+}
+
 TEST(prune_drops_only_the_images_that_no_box_has)
 {
 	build_tiny();

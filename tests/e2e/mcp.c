@@ -49,6 +49,11 @@ TEST_UNLESS(the_box_ends_with_a_killed_server, lack_of_sdk)
 	play("killed");
 }
 
+TEST_UNLESS(it_rolls_back_to_its_own_snapshots_only, lack_of_sdk)
+{
+	play("snapshots");
+}
+
 #define REFUSED(id, code) "{\"jsonrpc\":\"2.0\",\"id\":" id ",\"error\":{\"code\":" code ","
 
 TEST(each_malformed_message_gets_one_answer)

@@ -50,7 +50,7 @@ async function commands() {
 	assert.ok(box.client.getInstructions().includes(process.cwd()));
 	assert.equal(
 		tools.map((tool) => tool.name).join(" "),
-		"run job_output job_stop read_file write_file edit_file list_files diff",
+		"run job_output job_stop read_file write_file edit_file list_files diff snapshot roll_back",
 	);
 	assert.deepEqual(await box.run("[[ -n $BASH ]] && echo $GIVEN $PWD; echo bad >&2; exit 3"), {
 		text: `yes ${process.cwd()}\n[standard error]\nbad\n[exit status 3]`,
@@ -202,8 +202,31 @@ async function killed() {
 	assert.match(host("turret diff"), /\+kept/);
 }
 
+async function snapshots() {
+	host("turret run --box other sh -c 'echo foreign >file' 2>&1 && turret snapshot --box other mcp.b.foreign");
+
+	const box = await serve("--box", "b", "--setup", "echo ready >/tmp/set-up");
+
+	await box.run("echo first | tee file >/tmp/file");
+	await box.call("snapshot", { name: "one" });
+	await box.run("echo second >file; rm /tmp/file; touch more");
+	await box.call("snapshot", { name: "two" });
+	await box.fails("snapshot", { name: "two" }, /choose another/);
+	await box.fails("snapshot", { name: "../up" }, /letters, digits/);
+	await box.fails("roll_back", { name: "foreign" }, /only these: one two $/);
+
+	const { job } = await box.run("sleep 600", { background: true });
+
+	await box.call("roll_back", { name: "one" });
+	assert.equal((await box.call("job_output", { job })).status, 137);
+	assert.equal((await box.run("cat file /tmp/file /tmp/set-up; ls")).stdout, "first\nfirst\nready\nfile\n");
+	await box.call("roll_back", { name: "two" });
+	assert.match(await box.text("diff", {}), /\+second/);
+	assert.equal(await box.text("list_files", {}), "file\t7\nmore\t0\n");
+}
+
 try {
-	await { commands, jobs, files, policy, mistakes, killed }[process.argv[2]]();
+	await { commands, jobs, files, policy, mistakes, killed, snapshots }[process.argv[2]]();
 } finally {
 	await Promise.all(clients.map((client) => client.close()));
 }
