@@ -19,6 +19,7 @@ const char *control_box_name(const struct options *parser)
 {
 	static struct box *box;
 
+	box_free(box);
 	box = box_find_any(&parser->box);
 	if (!box)
 		die("this workspace has no default box; 'turret ls' lists the boxes");
