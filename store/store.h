@@ -169,6 +169,11 @@ struct store_entry *store_walk(const struct store_node *top, const struct store_
 /* A folder's entries, by `sibling`, in no useful order. */
 struct list *store_entries(const struct store_node *folder);
 bool store_has_entries(const struct store_node *folder);
+/* The folder that `entry` names, or NULL. Takes NULL. */
+static inline struct store_node *store_folder_at(const struct store_entry *entry)
+{
+	return entry && entry->node && S_ISDIR(entry->node->attr.mode) ? entry->node : NULL;
+}
 /* Whether the entry names a folder that shows what the view has under that very name. */
 bool store_merges_in_place(const struct store_entry *entry);
 /* A node whose origin is this unchanged host file and has `lower_links`, or NULL. */

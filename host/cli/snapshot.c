@@ -2,6 +2,7 @@
 #include "host/cli/snapshot.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -207,6 +208,8 @@ int command_snapshot(char **words)
 			usage_error(&command, "give only one of --list, --restore and --rm");
 	}
 	check_words(&parser, action);
+	/* Past `ulimit -f`, a write is to fail like any other. */
+	signal(SIGXFSZ, SIG_IGN);
 	if (action == TAKE)
 		take_one(&parser.box, parser.operands[0], json);
 	else if (action == LIST)

@@ -423,7 +423,7 @@ static int tidy(struct settler *settler, struct change *change)
 
 	if ((!change->entry && change->parent) || change->problem || borrowed)
 		return 0;
-	if (is_open_folder(change))
+	if (!change->parent || is_open_folder(change))
 		return tidy_folder(settler, change);
 	if (!change->differs)
 		return tidy_file(settler, change);

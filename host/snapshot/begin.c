@@ -31,8 +31,10 @@ static struct box_from from_of(const struct frozen *frozen)
 	return (struct box_from){ frozen->id, frozen->info.workspace };
 }
 
-/* Makes the empty folder a store for `box` that stands on `frozen`. */
-static int fill_store(int folder_fd, const struct box *box, const struct frozen *frozen, bool carry)
+/* Makes the empty folder a store for `box` that stands on `frozen`. The box's changes come along
+ * unless `work_fd`, a folder without a store in it, is -1. */
+static int fill_store(int folder_fd, const struct box *box, const struct frozen *frozen,
+		      int work_fd)
 {
 	const struct box_from from = from_of(frozen);
 	struct store_options options = { .base = from_open(&from, box->workspace), .lazy = true };
@@ -41,8 +43,8 @@ static int fill_store(int folder_fd, const struct box *box, const struct frozen 
 
 	if (!error && moves_workspace(box, frozen))
 		error = move_place(store, from.workspace, box->workspace);
-	if (!error && carry)
-		error = carry_changes(box, store) ?: store_sync_all(store);
+	if (!error && work_fd >= 0)
+		error = carry_changes(box, work_fd, store) ?: store_sync_all(store);
 	if (store)
 		error = store_close(store) ?: error;
 	box_from_close(&options.base);
@@ -53,10 +55,10 @@ static int replace_store(struct box *box, const struct frozen *frozen, bool carr
 {
 	const struct box_from from = from_of(frozen);
 	scoped_free char *scratch = NULL;
-	scoped_fd int lock = scratch_make(&scratch);
+	scoped_fd int scratch_fd = scratch_make(&scratch);
 	scoped_free char *path = path_join(scratch, "store");
 	scoped_fd int fd = folder_open_or_make(path);
-	int error = fd < 0 ? fd : fill_store(fd, box, frozen, carry);
+	int error = fd < 0 ? fd : fill_store(fd, box, frozen, carry ? scratch_fd : -1);
 
 	error = error ?: box_from_replace(box, &from, path);
 	tree_remove(AT_FDCWD, scratch);
@@ -155,7 +157,7 @@ static int begin_empty(struct box *box, const struct frozen *frozen)
 	if (error || has_journal(box))
 		return error ?: replace_store(box, frozen, false);
 	if (moves_workspace(box, frozen))
-		error = fill_store(box->store_fd, box, frozen, false);
+		error = fill_store(box->store_fd, box, frozen, -1);
 	return error ?: box_from_set(box, &from);
 }
 

@@ -6,15 +6,11 @@
 
 #include "base/alloc.h"
 #include "host/box/from.h"
+#include "host/snapshot/move.h"
 
 struct carrier {
 	struct store *box, *begun, *into;
 };
-
-static bool is_folder(const struct store_entry *entry)
-{
-	return entry && entry->node && S_ISDIR(entry->node->attr.mode);
-}
 
 static int copy_content(struct carrier *carrier, struct store_node *node)
 {
@@ -67,17 +63,37 @@ static bool can_merge(const struct store_entry *entry)
 static int reach(struct carrier *carrier, struct store_node *folder, bool merges)
 {
 	const struct store_entry *entry = folder->entry;
-	const int error = folder->user ? 0 : reach(carrier, entry->folder, true);
+	int error = folder->user ? 0 : reach(carrier, entry->folder, true);
 
 	if (error || folder->user)
 		return error;
 
-	const struct store_entry *there =
-		store_find(carrier->into, entry->folder->user, entry->name);
+	struct store_node *there =
+		store_folder_at(store_find(carrier->into, entry->folder->user, entry->name));
 
-	if (!merges || !is_folder(there))
+	if (!merges || !there)
 		return copy_entry(carrier, entry);
-	folder->user = there->node;
+	folder->user = there;
+	if (there->origin || !store_merges_in_place(entry))
+		return 0;
+	/* The box goes on seeing the host's files in it. */
+	error = store_prepare(carrier->into, STORE_GROW);
+	if (!error)
+		store_set_origin(carrier->into, there, folder->origin->path,
+				 &folder->origin->stamp);
+	return error;
+}
+
+static int carry_mode(struct carrier *carrier, const struct store_node *folder)
+{
+	struct store_node *there = folder->user;
+	const int error = store_prepare(carrier->into, STORE_GROW);
+
+	if (error || there->attr.mode == folder->attr.mode)
+		return error;
+	there->attr.mode = folder->attr.mode;
+	there->attr.scaffold = false;
+	store_touch(carrier->into, there);
 	return 0;
 }
 
@@ -112,10 +128,22 @@ static int carry_file(struct carrier *carrier, const struct store_entry *entry)
 	return copy_entry(carrier, entry);
 }
 
-/* `begun` is NULL for a folder that the box has made or moved here. */
+/* Only the folder itself. `begun` is NULL if the box has made it, or moved it here. */
+static int carry_folder(struct carrier *carrier, const struct store_entry *entry,
+			const struct store_node *begun)
+{
+	struct store_node *folder = entry->node;
+
+	if (begun && begun->attr.mode == folder->attr.mode)
+		return 0;
+
+	const int error = reach(carrier, folder, begun || can_merge(entry));
+
+	return error || folder->attr.scaffold ? error : carry_mode(carrier, folder);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static int carry_folder(struct carrier *carrier, struct store_node *folder,
-			struct store_node *begun)
+static int carry_below(struct carrier *carrier, struct store_node *folder, struct store_node *begun)
 {
 	struct list *entries = begun ? &folder->entries : store_entries(folder);
 
@@ -123,34 +151,35 @@ static int carry_folder(struct carrier *carrier, struct store_node *folder,
 		const struct store_entry *first =
 			begun ? store_find(carrier->begun, begun, entry->name) : NULL;
 		const bool same = is_as_begun(entry, first);
-		int error = 0;
+		struct store_node *as_begun = same ? store_folder_at(first) : NULL;
+		int error;
 
-		if (!same)
-			error = is_folder(entry) ? reach(carrier, entry->node, can_merge(entry))
-						 : carry_file(carrier, entry);
-		if (!error && is_folder(entry))
-			error = carry_folder(carrier, entry->node, same ? first->node : NULL);
+		if (store_folder_at(entry))
+			error = carry_folder(carrier, entry, as_begun)
+					?: carry_below(carrier, entry->node, as_begun);
+		else
+			error = same ? 0 : carry_file(carrier, entry);
 		if (error)
 			return error;
 	}
 	return 0;
 }
 
-int carry_changes(const struct box *box, struct store *into)
+int carry_changes(const struct box *box, int empty_fd, struct store *into)
 {
-	struct store_options options = { .base = box_from_open(box),
-					 .lazy = true,
-					 .read_only = true };
+	struct store_options options = { .base = box_from_open(box), .lazy = true };
 	struct carrier carrier = { .into = into };
-	int error = store_open(box->store_fd, &options, &carrier.box);
+	int error = store_open(empty_fd, &options, &carrier.begun);
 
-	/* The box's folder has no journal, and so is a store without changes. */
-	error = error ?: store_open(box->fd, &options, &carrier.begun);
+	if (!error && options.base.moved_from)
+		error = move_place(carrier.begun, options.base.moved_from, options.base.moved_to);
+	options.read_only = true;
+	error = error ?: store_open(box->store_fd, &options, &carrier.box);
 	if (!error) {
 		store_root(carrier.box)->user = store_root(into);
-		error = carry_folder(&carrier, store_root(carrier.box), store_root(carrier.begun));
+		error = carry_below(&carrier, store_root(carrier.box), store_root(carrier.begun));
 	}
-	if (!error && (store_met_damage(carrier.box) || store_met_damage(carrier.begun)))
+	if (!error && store_met_damage(carrier.box))
 		error = -EUCLEAN;
 	if (carrier.begun)
 		store_close(carrier.begun);

@@ -14,18 +14,13 @@ char *moved_path(const char *path, const char *from, const char *to)
 	return string_format("%s%s", to, path + strlen(from));
 }
 
-static bool is_folder(const struct store_entry *entry)
-{
-	return entry && entry->node && S_ISDIR(entry->node->attr.mode);
-}
-
 static struct store_entry *find(struct store *store, const char *path)
 {
 	scoped_free char *copy = string_copy(path);
 	char *rest = copy + 1;
 	struct store_entry *entry = store_find(store, store_root(store), strsep(&rest, "/"));
 
-	while (rest && is_folder(entry))
+	while (rest && store_folder_at(entry))
 		entry = store_find(store, entry->node, strsep(&rest, "/"));
 	return rest ? NULL : entry;
 }
@@ -54,17 +49,16 @@ static int open_folder(struct store *store, struct store_node *parent, const cha
 	if (entry && store_merges_in_place(entry))
 		return 0;
 
+	struct store_node *node = store_folder_at(entry);
 	const int error = store_prepare(store, STORE_GROW);
 
 	if (error)
 		return error;
-	if (is_folder(entry) && !entry->node->origin) {
-		store_set_origin(store, entry->node, path, &made_up_folder);
+	if (node && !node->origin) {
+		store_set_origin(store, node, path, &made_up_folder);
 		return 0;
 	}
-
-	struct store_node *node = store_create(store, &scaffold, NULL);
-
+	node = store_create(store, &scaffold, NULL);
 	store_set_origin(store, node, path, &made_up_folder);
 	store_set(store, parent, name, node, &made_up_folder);
 	store_release(store, node);
@@ -123,7 +117,7 @@ static int put_at(struct store *store, const char *path, struct store_node *node
 int move_place(struct store *store, const char *from, const char *to)
 {
 	struct store_entry *entry = from ? find(store, from) : NULL;
-	struct store_node *node = is_folder(entry) ? entry->node : NULL;
+	struct store_node *node = store_folder_at(entry);
 
 	if (!node)
 		return put_at(store, to, NULL);
@@ -160,9 +154,7 @@ static int move_origins(struct store *store, const struct store_node *top, const
 
 int move_whole(struct store *store, const char *from, const char *to)
 {
-	struct store_entry *entry = find(store, from);
+	const struct store_node *top = store_folder_at(find(store, from));
 
-	if (!is_folder(entry))
-		return 0;
-	return move_origins(store, entry->node, from, to) ?: move_place(store, from, to);
+	return top ? move_origins(store, top, from, to) ?: move_place(store, from, to) : 0;
 }

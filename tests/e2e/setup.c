@@ -109,6 +109,24 @@ TEST(a_kept_box_keeps_its_own_changes_over_a_new_set_up)
 			 "turret apply && rm edited && ls");
 }
 
+TEST(so_it_keeps_modes_and_the_hosts_files)
+{
+	write_script();
+	shell_ok("echo 2 >lock; " KEYED "--rm true; echo 1 >lock; " KEYED "--apply true");
+	shell_ok("touch modules/hosts; turret run chmod 750 modules; echo 2 >lock");
+	ck_assert_output("750\nhosts\nof-1\nof-2\nversion\n",
+			 KEYED "-- sh -c 'stat -c %%a modules; ls modules'");
+}
+
+TEST(it_lies_over_a_snapshot_from_another_workspace)
+{
+	in_box("echo base >file");
+	shell_ok("turret snapshot base; mkdir ../other");
+	ck_assert_output("base\nmore\nown\n",
+			 "cd ../other; turret run --from base -- sh -c 'echo own >own'; "
+			 "turret run --from base --setup 'echo more >>file' cat file own");
+}
+
 TEST(it_can_stand_on_a_snapshot_and_start_a_box)
 {
 	in_box("echo base >~/file");

@@ -216,6 +216,17 @@ TEST(mistakes_are_named_and_lose_nothing)
 	shell_ok("turret snapshot --rm base; turret rm --box b");
 }
 
+TEST(without_room_nothing_is_left_behind)
+{
+	make_base();
+	ck_assert_refused("ulimit -f 100; turret snapshot second", "the box is as it was");
+	ck_assert_refused("ulimit -f 100; turret export base ../file", "File too large");
+	ck_assert_refused("turret export base - | (ulimit -f 100; turret import - copy)",
+			  "nothing was imported");
+	ck_assert_output("base\n1\n", "test ! -e ../file && cd ../state/turret && "
+				      "ls scratch/ snapshots/ | grep '^[^s]'; ls frozen | wc -l");
+}
+
 TEST(it_moves_to_another_home_as_one_file)
 {
 	const char *all = make_base();
