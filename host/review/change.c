@@ -127,7 +127,7 @@ size_t change_count(const struct change *change, bool git_as_one)
 	bool has_file = (change->mode && !S_ISDIR(change->mode)) ||
 			(change->host.mode && !S_ISDIR(change->host.mode));
 
-	return count + (change->differs && (has_file || !count));
+	return count + (change->differs && (has_file || (!count && !change->partly_read)));
 }
 
 void change_free(struct change *change)

@@ -34,6 +34,7 @@ struct change {
 	bool ignored;	     /* at or under a "__pycache__", or a TEMPORARY_NAME */
 	bool waits;	     /* it is applied only together with one that is in conflict */
 	bool left_out;	     /* the user has asked for other paths */
+	bool partly_read;    /* a snapshot has more at or under it than the tree shows */
 	const char *problem; /* why it can never be applied, or NULL */
 
 	/* See screen.h. */

@@ -278,6 +278,7 @@ static void scan_folder(struct changes *changes, struct change *folder, struct c
 		if (!child)
 			continue;
 		folder->children[folder->child_count++] = child;
+		folder->partly_read |= child->partly_read && !child->ignored;
 		folder->differs_below |=
 			!child->ignored && (child->differs || child->differs_below);
 	}
@@ -288,13 +289,14 @@ static bool is_leftover(const struct change *change)
 {
 	return S_ISDIR(change->mode) && !S_ISDIR(change->host.mode) && change_in_place(change) &&
 	       change->entry && S_ISDIR(change->entry->covers.mode) && !change->differs_below &&
-	       !change->problem && !(change->node && change->node->unread);
+	       !change->problem && !change->partly_read;
 }
 
 static void compare(struct changes *changes, struct change *change, const struct stat *host)
 {
 	bool folder_fits = S_ISDIR(change->mode) && (S_ISDIR(host->st_mode) || !host->st_mode);
 
+	change->partly_read |= change->node && change->node->unread;
 	change->differs = sides_differ(changes, change) && !is_leftover(change);
 	change->conflict =
 		change->differs && change->host_changed && !folder_fits && !change->ignored;

@@ -398,7 +398,7 @@ static int tidy_folder(struct settler *settler, struct change *folder)
 	int error = 0;
 
 	/* One that the box made anew, where the host has one too. */
-	if (!folder->source && S_ISDIR(folder->host.mode) && !folder->node->unread)
+	if (!folder->source && S_ISDIR(folder->host.mode) && !folder->partly_read)
 		error = anchor(settler, folder);
 	if (error || !change_in_place(folder))
 		return error;

@@ -55,6 +55,10 @@ TEST(diff_apply_undo_and_discard_take_in_its_changes)
 
 	const char *diff = shell_ok("turret diff"), *before = host_tree(), *after = box_tree();
 
+	ck_assert_str_eq(shell_fails(0, "turret run --rm --from base mkdir new/deep/__pycache__"),
+			 "");
+	ck_assert_contains(shell_fails(0, "turret run --rm --from base touch new/deep/own"),
+			   "changes to 1 file were dropped");
 	ck_assert_str_eq(shell_fails(0, "turret run --box b --from base true"), "");
 	ck_assert_output(diff, "turret diff --box b");
 	ck_assert_contains(shell_ok("turret ls --json --box b"), "\"changes\":9,");
