@@ -178,10 +178,9 @@ static void leave_streams(void)
 		die("cannot start the set-up: %m");
 }
 
-static void prepare(struct request *request, const struct setup *setup)
+static void prepare(struct request *request, const struct setup *setup, struct policy *policy)
 {
-	struct policy *policy = &request->policy;
-
+	*policy = request->policy;
 	policy->network = setup->network;
 	policy->secrets = (struct secret_options){ 0 };
 	policy->agent = NULL;
@@ -215,20 +214,21 @@ static int keep_result(const struct request *request, const struct setup *setup)
 
 static int run_setup(struct request *request, const struct setup *setup)
 {
-	struct policy *policy = &request->policy;
+	/* Static, as the process ends with all of it in use. */
+	static struct policy policy;
 
 	leave_streams();
-	prepare(request, setup);
+	prepare(request, setup, &policy);
 	request->box = box_open_throwaway(request->workspace);
 	from_begin(request);
 
-	const struct run_rules rules = { request->boot.screen_rules, policy->guarded,
-					 &policy->worktree };
+	const struct run_rules rules = { request->boot.screen_rules, policy.guarded,
+					 &policy.worktree };
 
 	box_rules_keep(request->box, &rules, review_count_changes_quickly);
 
 	int status = run_in_box(request->box, &request->boot,
-				&(struct run_options){ .limits = &policy->limits });
+				&(struct run_options){ .limits = &policy.limits });
 
 	if (status)
 		notice("the set-up ended with status %d, so nothing was cached and nothing else ran",
