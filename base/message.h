@@ -64,7 +64,8 @@ enum message_type {
 /* As a command's name, this means turret-courier, which is in no box's files. */
 #define COURIER_NAME "turret:courier"
 
-/* MESSAGE_SIGNAL's value[1] for a command that joined: to all of its session. */
+/* MESSAGE_SIGNAL's value[1]: to all of the command's session. Unless value[2] is 0, SIGCONT follows,
+ * and SIGKILL after that many milliseconds, even if the command itself has ended by then. */
 #define SIGNAL_TO_SESSION 1
 /* The most descriptors that a command brings. */
 #define STREAMS_MAX 5

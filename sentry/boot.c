@@ -177,7 +177,11 @@ static void take_message(const struct message *message, int *fd)
 		uplink_attach(&net->uplink, take_fd(fd));
 		break;
 	case MESSAGE_SIGNAL:
-		if (first_pid && signal_valid(value) && !stdio_signal(&first_stdio, value))
+		if (!first_pid || !signal_valid(value))
+			break;
+		if (message->value[1] == SIGNAL_TO_SESSION)
+			session_take_signal(first_pid, message);
+		else if (!stdio_signal(&first_stdio, value))
 			signal_pid(first_pid, value);
 		break;
 	case MESSAGE_JOIN:

@@ -22,6 +22,11 @@ struct join {
 	struct work closed;
 };
 
+struct ending_session {
+	struct timer grace;
+	pid_t sid;
+};
+
 static struct list joins;
 
 static void signal_session(pid_t sid, int signal)
@@ -30,6 +35,27 @@ static void signal_session(pid_t sid, int signal)
 		if (p->group->session->sid == sid)
 			signal_pid(p->pid, signal);
 	}
+}
+
+static void on_grace_over(struct timer *timer)
+{
+	struct ending_session *ending = container_of(timer, struct ending_session, grace);
+
+	signal_session(ending->sid, SIGKILL);
+	free(ending);
+}
+
+void session_take_signal(pid_t sid, const struct message *message)
+{
+	signal_session(sid, message->value[0]);
+	if (!message->value[2])
+		return;
+
+	struct ending_session *ending = alloc(struct ending_session);
+
+	*ending = (struct ending_session){ { .fire = on_grace_over }, sid };
+	timer_start(&ending->grace, monotonic_now() + message->value[2] * MILLISECOND);
+	signal_session(sid, SIGCONT);
 }
 
 static void take_message(struct join *join, const struct message *message)
@@ -43,7 +69,7 @@ static void take_message(struct join *join, const struct message *message)
 	if (message->type != MESSAGE_SIGNAL || !signal_valid(signal) || !join->pid)
 		return;
 	if (message->value[1] == SIGNAL_TO_SESSION)
-		signal_session(join->pid, signal);
+		session_take_signal(join->pid, message);
 	else if (!stdio_signal(&join->stdio, signal))
 		signal_pid(join->pid, signal);
 }

@@ -19,7 +19,7 @@
 /* How many detached commands that have ended can still be attached to. */
 #define ENDED_KEPT 16
 /* From SIGTERM to SIGKILL. */
-#define GRACE (2 * SECOND)
+#define GRACE_MS 2000
 
 void (*keeper_command_ended)(void);
 
@@ -266,17 +266,17 @@ void commands_run(struct client *client)
 
 /* While they run */
 
-static void signal_session(const struct command *command, int signal)
+static void end_session(int channel_fd)
 {
-	message_send(command->channel.fd,
-		     (struct message){ MESSAGE_SIGNAL, { signal, SIGNAL_TO_SESSION } }, -1);
+	const struct message order = { MESSAGE_SIGNAL, { SIGTERM, SIGNAL_TO_SESSION, GRACE_MS } };
+
+	message_send(channel_fd, order, -1);
 }
 
 static void terminate(struct command *command)
 {
-	signal_session(command, command->terminating ? SIGKILL : SIGTERM);
-	signal_session(command, SIGCONT);
-	command->deadline = command->terminating ? NEVER : monotonic_now() + GRACE;
+	end_session(command->channel.fd);
+	command->deadline = NEVER;
 	command->terminating = true;
 }
 
@@ -294,7 +294,7 @@ nanos commands_tick(void)
 		start(client_dequeue(&waiting));
 	list_for_each(command, &running, struct command, link) {
 		if (now >= command->deadline) {
-			command->timed_out |= !command->terminating;
+			command->timed_out = true;
 			terminate(command);
 		}
 		due = min(due, command->deadline);
@@ -360,11 +360,13 @@ void commands_end(struct client *client)
 	const pid_t pid = client->request.value[0];
 	struct command *command = pid ? find_in(&running, pid) : NULL;
 
-	if (!command && !(pid && find_in(&ended, pid))) {
-		client_refuse(
-			client,
-			"no command that joined box %s has the pid %d; see 'turret ps --box %s'",
-			keeper.box->name, pid, keeper.box->name);
+	if (!command && keeper.first_runs && pid == FIRST_PID) {
+		end_session(keeper.channel_fd);
+	} else if (!command && !(pid && find_in(&ended, pid))) {
+		client_refuse(client,
+			      "no command of box %s has the pid %d; see 'turret ps --box %s', and "
+			      "end a child with 'turret run --box %s kill PID'",
+			      keeper.box->name, pid, keeper.box->name, keeper.box->name);
 		return;
 	}
 	if (command && !command->terminating)

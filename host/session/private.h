@@ -6,6 +6,9 @@
 #include "host/session/keeper.h"
 #include "host/session/protocol.h"
 
+/* Of the command that a box began with. */
+#define FIRST_PID 2
+
 struct keeper {
 	struct keeper_options options;
 	const struct box *box;

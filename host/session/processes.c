@@ -8,7 +8,6 @@
 #include "host/session/private.h"
 
 #define LIST_MAX_BYTES (8 * MIB)
-#define FIRST_PID      2
 
 static struct list askers;
 static int frozen_fd = -1;

@@ -42,6 +42,15 @@ TEST_STARTED(a_time_limit_ends_only_its_command, "--timeout 200ms")
 	ck_assert_contains(shell_ok("turret ps"), "sleep 61");
 }
 
+TEST(stop_ends_any_command_with_the_children_that_ignore_it)
+{
+	test_write_file("stubborn", "(trap '' TERM; echo $$; exec sleep 64) & wait\n");
+	shell_ok("mkfifo ../out; exec 3<>../out; turret run sh stubborn >&3 & read first <&3;"
+		 "turret run --detach sleep 65; turret run sh stubborn >&3 & read second <&3;"
+		 "turret stop $first $second || exit;" UNTIL("! turret ps | grep -q 'sleep 64'"));
+	ck_assert_contains(shell_ok("turret ps; turret stop"), "sleep 65");
+}
+
 TEST_STARTED(signals_reach_the_command_and_it_dies_with_its_client, "")
 {
 	shell_fails(3,
