@@ -320,27 +320,36 @@ void commands_forward(struct client *client)
 	session_packet_free(&client->request);
 }
 
-/* With 0, the latest that is detached. */
 static struct command *find_in(const struct list *list, pid_t pid)
 {
 	struct command *found = NULL;
 
 	list_for_each(command, list, struct command, link) {
-		if (command->pid && (pid ? command->pid == pid : !!command->backlog))
+		if (pid && command->pid == pid)
 			found = command;
 	}
 	return found;
 }
 
+static struct command *latest_detached(const struct list *list, struct command *latest)
+{
+	list_for_each(command, list, struct command, link) {
+		if (command->pid && command->backlog && (!latest || command->began > latest->began))
+			latest = command;
+	}
+	return latest;
+}
+
 const struct command *commands_find(pid_t pid)
 {
-	return pid ? find_in(&running, pid) : NULL;
+	return find_in(&running, pid);
 }
 
 void commands_attach(struct client *client)
 {
 	const pid_t pid = client->request.value[0];
-	struct command *command = find_in(&running, pid) ?: find_in(&ended, pid);
+	struct command *command = pid ? find_in(&running, pid) ?: find_in(&ended, pid)
+				      : latest_detached(&running, latest_detached(&ended, NULL));
 	const char *name = keeper.box->name;
 
 	if (client->command || !command || !command->backlog) {
@@ -358,11 +367,11 @@ void commands_attach(struct client *client)
 void commands_end(struct client *client)
 {
 	const pid_t pid = client->request.value[0];
-	struct command *command = pid ? find_in(&running, pid) : NULL;
+	struct command *command = find_in(&running, pid);
 
 	if (!command && keeper.first_runs && pid == FIRST_PID) {
 		end_session(keeper.channel_fd);
-	} else if (!command && !(pid && find_in(&ended, pid))) {
+	} else if (!command && !find_in(&ended, pid)) {
 		client_refuse(client,
 			      "no command of box %s has the pid %d; see 'turret ps --box %s', and "
 			      "end a child with 'turret run --box %s kill PID'",

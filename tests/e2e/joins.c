@@ -157,6 +157,13 @@ TEST_STARTED(a_detached_command_can_be_attached_to, "")
 	ck_assert_contains(shell_fails(127, "turret run --detach no-such-program"), "no-such");
 }
 
+TEST_STARTED(attach_means_the_latest_even_if_that_has_ended, "")
+{
+	shell_ok("turret run --detach sleep 60; turret run --detach echo new;" UNTIL(
+		"turret ps | grep -q ended"));
+	ck_assert_output("new\n", "turret attach");
+}
+
 TEST_STARTED(detached_output_is_bounded, "")
 {
 	shell_ok("turret run --detach seq 1000000;" UNTIL("turret ps | grep -q ended"));
