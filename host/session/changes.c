@@ -30,6 +30,15 @@ static void add_rule(struct network *network, const struct rule *rule)
 	network_add_rule(network, rule);
 }
 
+bool network_denies(const struct network *network, const struct rule *rule)
+{
+	for (size_t i = 0; i < network->rule_count; i++) {
+		if (network->rules[i].deny && same_hosts(&network->rules[i], rule))
+			return true;
+	}
+	return false;
+}
+
 static void grant(const char *name, const char *value)
 {
 	scoped_free char *term = string_format("%s=%s", name, value);
@@ -53,7 +62,8 @@ static void change_rules(struct client *client, const char *name, bool deny)
 			continue;
 		rule.deny = deny;
 		add_rule(network, &rule);
-		grant(name, value);
+		/* An `allow` may take a denial back, so a join asks network_denies(). */
+		(deny ? keeper_record : grant)(name, value);
 		if (!deny && network_judge_rule(network, &rule) == VERDICT_DENIED)
 			client_notice(client, "%s stays closed, as another rule denies it",
 				      shown(value));

@@ -148,3 +148,5 @@ void processes_stand_in(int fd);
 
 /* changes.c */
 void network_change(struct client *client);
+/* Whether it has a denial in the same words. */
+bool network_denies(const struct network *network, const struct rule *rule);

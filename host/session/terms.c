@@ -6,7 +6,7 @@
 #include "host/agents/agents.h"
 #include "host/cli/report.h"
 #include "host/policy/options.h"
-#include "host/session/protocol.h"
+#include "host/session/private.h"
 
 void terms_add(struct text *terms, const char *name, const char *value, const char *origin)
 {
@@ -105,11 +105,13 @@ static bool has_term(const struct text *terms, const char *term, const char *bef
 
 static bool is_granted(const char *term, const struct keeper_options *granted)
 {
-	const char *host = value_of(term, "allow");
+	const char *host = value_of(term, "allow"), *denied = value_of(term, "deny");
 	struct rule rule;
 
 	if (has_term(&granted->terms, term, NULL))
 		return true;
+	if (denied && granted->network && rule_parse(denied, &rule))
+		return network_denies(granted->network, &rule);
 	return host && granted->network && rule_parse(host, &rule) &&
 	       network_judge_rule(granted->network, &rule) == VERDICT_ALLOWED;
 }

@@ -158,7 +158,9 @@ TEST(allow_and_deny_change_a_live_box)
 	ck_assert_output("page\n", "turret allow a.test && turret run curl -s a.test/p");
 	shell_ok("turret run --allow a.test true");
 	ck_assert_int_ne(shell("turret deny a.test && turret run curl -s a.test/p").status, 0);
+	shell_ok("turret run --deny a.test true");
 	ck_assert_output("page\n", "turret allow a.test && turret run curl -s a.test/p");
+	ck_assert_contains(shell_fails(125, "turret run --deny a.test true"), "turret deny");
 	ck_assert_contains(shell_fails(125, "turret allow 'a b'"), "a b");
 	ck_assert_contains(shell_fails(125, "turret allow @npm"), "preset");
 	shell_ok("turret stop");
