@@ -10,6 +10,7 @@
 #include "host/mcp/output.h"
 #include "host/mcp/tools.h"
 #include "host/mcp/wire.h"
+#include "host/session/keeper.h"
 
 enum { POLL_INPUT, POLL_OUTPUT, POLL_JOBS };
 
@@ -88,6 +89,7 @@ int mcp_serve(const struct mcp_options *options)
 	mcp = *options;
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
+	keeper_hand_denials_on();
 	if (!holder_start())
 		return EXIT_TURRET;
 	serve();

@@ -10,6 +10,7 @@
 #include "host/mcp/jobs.h"
 #include "host/mcp/server.h"
 #include "host/mcp/tools.h"
+#include "host/session/client.h"
 #include "host/snapshot/snapshot.h"
 
 #define NAME_MAX_BYTES 32
@@ -102,6 +103,15 @@ static void restore(const struct call *call, struct box *box)
 			 call_string(call, "name"));
 }
 
+static bool is_paused(void)
+{
+	scoped_packet struct session_packet status = { .type = SESSION_STATUS };
+	scoped_fd int session = holder_connect();
+
+	return session >= 0 && !session_ask(session, &status) &&
+	       !strcmp(field_next(&status.body, "state", NULL) ?: "", "paused");
+}
+
 static void roll_back(const struct call *call)
 {
 	scoped_free char *wanted = string_format(" %s ", call_string(call, "name"));
@@ -114,6 +124,8 @@ static void roll_back(const struct call *call)
 		call_fail(call, "the box has no snapshot");
 	else if (!strstr(taken.bytes, wanted))
 		call_fail(call, "the box has no such snapshot, only these:%s", taken.bytes);
+	else if (is_paused())
+		call_fail(call, "the box is paused; the user lets it go on with 'turret resume'");
 	else
 		restore(call, box);
 	box_free(box);

@@ -1,6 +1,8 @@
 /* host/session/changes.c - `turret allow`, `deny` and `publish`, as the keeper carries them out.
- * A change lasts until the box stops. */
+ * A change lasts until the box stops, but see keeper_hand_denials_on(). */
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
@@ -9,6 +11,8 @@
 
 /* Those before it came with the policy. */
 static size_t first_live_rule = SIZE_MAX;
+/* A memfd of `struct rule`, which the keepers of one process share; or -1. */
+static int denials_fd = -1;
 
 static bool same_hosts(const struct rule *a, const struct rule *b)
 {
@@ -37,6 +41,38 @@ bool network_denies(const struct network *network, const struct rule *rule)
 			return true;
 	}
 	return false;
+}
+
+void keeper_hand_denials_on(void)
+{
+	denials_fd = memfd_create("denials", MFD_CLOEXEC);
+	if (denials_fd < 0)
+		die("cannot make a memory file: %m");
+}
+
+void denials_restore(struct network *network)
+{
+	struct rule rule;
+
+	for (off_t at = 0; denials_fd >= 0 && pread(denials_fd, &rule, sizeof(rule), at) > 0;
+	     at += sizeof(rule))
+		add_rule(network, &rule);
+}
+
+static int denials_save(const struct network *network)
+{
+	scoped_text struct text rules = { 0 };
+
+	if (denials_fd < 0)
+		return 0;
+	for (size_t i = first_live_rule; i < network->rule_count; i++) {
+		if (network->rules[i].deny)
+			text_add(&rules, &network->rules[i], sizeof(struct rule));
+	}
+	if (pwrite(denials_fd, text_string(&rules), rules.length, 0) != (ssize_t)rules.length ||
+	    ftruncate(denials_fd, (off_t)rules.length))
+		return -ENOMEM;
+	return 0;
 }
 
 static void grant(const char *name, const char *value)
@@ -113,10 +149,10 @@ void network_change(struct client *client)
 	change_rules(client, "deny", true);
 	change_rules(client, "allow", false);
 
-	int error = broker_rules_changed();
+	int error = broker_rules_changed() ?: denials_save(keeper.options.network);
 
 	if (error)
-		client_refuse(client, "cannot tell the gateway: %s; try again", strerror(-error));
+		client_refuse(client, "cannot pass the change on: %s; try again", strerror(-error));
 	else
 		client_done(client, NULL);
 }

@@ -155,6 +155,8 @@ int keeper_listen(const struct box *box, const struct keeper_options *options)
 
 	if (!error)
 		keeper = (struct keeper){ .options = *options, .box = box };
+	if (options->network)
+		denials_restore(options->network);
 	return error;
 }
 

@@ -21,6 +21,8 @@ struct keeper_options {
 	struct network *network; /* the broker's, or NULL if it is not to change */
 };
 
+/* What `turret deny` closes under a keeper that this process forks stays closed under its later ones. */
+void keeper_hand_denials_on(void);
 /* As soon as the box is locked: clients wait from then on. Returns 0 or a negative errno. */
 int keeper_listen(const struct box *box, const struct keeper_options *options);
 /* The sentry runs. The descriptors are this side's ends of boot.channel_fd and boot.reply_fd, and

@@ -148,5 +148,6 @@ void processes_stand_in(int fd);
 
 /* changes.c */
 void network_change(struct client *client);
+void denials_restore(struct network *network);
 /* Whether it has a denial in the same words. */
 bool network_denies(const struct network *network, const struct rule *rule);

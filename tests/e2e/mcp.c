@@ -102,6 +102,28 @@ TEST(each_malformed_message_gets_one_answer)
 	ck_assert_str_eq(answers, "");
 }
 
+TEST(a_roll_back_lifts_no_denial_and_no_pause)
+{
+	test_write_file(
+		"../agent",
+		"mkfifo ../in ../out; turret mcp --allow a.test --allow b.test <../in >../out &\n"
+		"exec 3>../in 4<../out\n"
+		"call() { printf '{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":"
+		"{\"name\":\"%s\",\"arguments\":{\"%s\":\"%s\"}}}\\n' \"$@\" >&3; head -1 <&4; }\n"
+		"call snapshot name s\n"
+		"turret deny a.test b.test; turret allow b.test\n"
+		"turret pause; call roll_back name s; turret resume\n"
+		"call roll_back name s\n"
+		"call run command 'for h in a b; do getent hosts $h.test >&2; echo $h$?; done'\n"
+		"exec 3>&-; wait\n");
+
+	const char *answers = shell_ok("sh ../agent");
+
+	ck_assert_contains(answers, "is paused");
+	ck_assert_contains(answers, "rolled back");
+	ck_assert_contains(answers, "a2\\nb0\\n");
+}
+
 TEST(a_bad_policy_ends_it_before_any_message)
 {
 	ck_assert_contains(shell_fails(125, "turret mcp --ro missing"), "No such file");
