@@ -1,5 +1,6 @@
 #include "host/copy/errand.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
@@ -124,6 +125,10 @@ struct errand *errand_run(const char *name, const char *workspace, const char *u
 			return errand;
 		errand_abandon(errand);
 	}
+	if (workspace && access(workspace, F_OK) && errno == ENOENT)
+		die("box %s cannot start for the copy, as its workspace %s is gone; make that folder "
+		    "again, even empty",
+		    name, shown(workspace));
 	return start_run(name, workspace, user, words);
 }
 

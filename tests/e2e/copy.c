@@ -23,6 +23,13 @@ static void round_trip(void)
 	ck_assert_output("", "ls -A . $XDG_STATE_HOME/turret/scratch | grep -v '^$\\|:$'; true");
 }
 
+TEST(files_can_be_saved_from_a_box_whose_workspace_is_gone)
+{
+	shell_ok("mkdir gone; turret run --box a --workspace gone sh -c 'echo work >f'; rmdir gone");
+	ck_assert_contains(shell_fails(125, "turret cp a:f ."), "make that folder again");
+	ck_assert_output("work\n", "mkdir gone; turret cp a:f . && cat f");
+}
+
 TEST(a_tree_goes_into_an_idle_box_and_back)
 {
 	round_trip();
