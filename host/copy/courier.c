@@ -55,26 +55,32 @@ static int fill(int fd)
 	return error ?: result_of(ftruncate(fd, in.item.number));
 }
 
-static int make_file(const char *path, const struct parcel_item *item)
+/* It has no name until it is whole, so a copy that is killed leaves nothing. */
+static int make_file(const char *folder, const char *path, const struct parcel_item *item)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_NOW }, item->mtime };
-	scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	scoped_fd int fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return -errno;
-	return fill(fd) ?: result_of(fchmod(fd, item->mode)) ?: result_of(futimens(fd, times));
+
+	scoped_free char *self = string_format("/proc/self/fd/%d", fd);
+	int error = fill(fd) ?: result_of(fchmod(fd, item->mode)) ?: result_of(futimens(fd, times));
+
+	return error ?: result_of(linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW));
 }
 
 /* The old file stays until the new one is whole. */
 static int replace(const char *path, struct parcel_item item)
 {
-	scoped_free char *folder = string_copy(path);
-	scoped_free char *temporary = string_format("%s/.turret-cp.%d", dirname(folder), getpid());
+	scoped_free char *copy = string_copy(path);
+	const char *folder = dirname(copy);
+	scoped_free char *temporary = string_format("%s/.turret-cp.%d", folder, getpid());
 
 	unlink(temporary);
 
 	int error = item.kind == PARCEL_LINK ? result_of(symlink(parcel_target(&in), temporary))
-					     : make_file(temporary, &item);
+					     : make_file(folder, temporary, &item);
 
 	error = error ?: result_of(rename(temporary, path));
 	if (error)

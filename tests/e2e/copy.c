@@ -1,5 +1,6 @@
 /* tests/e2e/copy.c - `turret cp`. */
-#include "tests/e2e/review.h"
+#include "host/copy/parcel.h"
+#include "tests/e2e/sessions.h"
 
 #define MAKE_TREE                                                                         \
 	"mkdir -p tree/empty tree/a/b; seq 100000 >tree/a/b/large; : >tree/nothing\n"     \
@@ -25,9 +26,21 @@ static void round_trip(void)
 
 TEST(files_can_be_saved_from_a_box_whose_workspace_is_gone)
 {
-	shell_ok("mkdir gone; turret run --box a --workspace gone sh -c 'echo work >f'; rmdir gone");
+	shell_ok("mkdir gone; turret run --box a --workspace gone sh -c 'echo work >f'");
+	shell_ok("rmdir gone");
 	ck_assert_contains(shell_fails(125, "turret cp a:f ."), "make that folder again");
 	ck_assert_output("work\n", "mkdir gone; turret cp a:f . && cat f");
+}
+
+/* The courier gets a part of a real parcel, and waits for the rest. */
+TEST_STARTED(a_copy_that_is_killed_leaves_no_part_of_a_file, "")
+{
+	shell_ok("seq 200000 >large; turret run turret:courier " PARCEL_VERSION
+		 " get \"$PWD/large\" >../parcel; mkfifo ../in");
+	shell_ok("turret run turret:courier " PARCEL_VERSION " put \"$PWD/new\" . <../in &"
+		 "exec 3>../in; head -c 1000000 ../parcel >&3; kill -9 $!;" UNTIL(
+			 "! turret ps | grep -q courier"));
+	ck_assert_output("", "turret diff --stat");
 }
 
 TEST(a_tree_goes_into_an_idle_box_and_back)
