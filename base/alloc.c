@@ -5,6 +5,7 @@
 #include <string.h>
 
 void (*before_dying)(void);
+void (*dying_printer)(const char *message);
 const char *dying_context;
 
 void die(const char *format, ...)
@@ -17,8 +18,11 @@ void die(const char *format, ...)
 	va_end(args);
 	if (before_dying)
 		take(before_dying)();
-	fprintf(stderr, "turret: %s%s%s\n", dying_context ?: "", dying_context ? ": " : "",
-		message);
+	if (dying_printer)
+		take(dying_printer)(message);
+	else
+		fprintf(stderr, "turret: %s%s%s\n", dying_context ?: "", dying_context ? ": " : "",
+			message);
 	_exit(EXIT_TURRET);
 }
 

@@ -15,6 +15,8 @@ no_return void die(const char *format, ...) printf_like(1, 2);
 
 /* If set, die() calls it before it prints. */
 extern void (*before_dying)(void);
+/* If set, die() calls it with the message instead of printing that. It may exit by itself. */
+extern void (*dying_printer)(const char *message);
 /* If set, die() prints it before the message: the place in a file that is at fault, say. */
 extern const char *dying_context;
 

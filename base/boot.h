@@ -10,6 +10,7 @@
 #include <sys/types.h>
 #include <termios.h>
 
+#include "base/container.h"
 #include "base/platforms.h"
 #include "base/limits.h"
 #include "base/owners.h"
@@ -25,6 +26,7 @@ enum view_kind {
 	VIEW_LINK,   /* a symbolic link to `text` */
 	VIEW_FILE,   /* a regular file that holds `text` */
 	VIEW_HIDDEN, /* nothing */
+	VIEW_MOUNT,  /* a container has these alone; see base/container.h */
 };
 
 enum view_flag {
@@ -35,6 +37,8 @@ enum view_flag {
 	VIEW_SCREENED = 16,  /* secrets are kept out; see base/screen/screen.h */
 	VIEW_GIT = 32,	     /* with VIEW_WORKSPACE: its git folder, where that lies outside it */
 	VIEW_ROOT = 256,     /* what the host's user owns is root's, or as `owners` says */
+	VIEW_NO_EXEC = 1024, /* these two are for VIEW_MOUNT */
+	VIEW_NO_SET_ID = 2048,
 };
 
 struct view_entry {
@@ -106,6 +110,9 @@ struct boot {
 	/* The snapshot that the store stands on, as in `struct store_base`; BOOT_FD for none. */
 	int base_fd;
 	const char *base_moved_from, *base_moved_to;
+
+	struct boot_container container;
+	struct boot_rights rights;
 };
 
 /* A new memfd, or a negative errno. */

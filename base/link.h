@@ -72,6 +72,9 @@ struct link_message {
 	uint64_t id;   /* of a question or a connection */
 	uint64_t sent, received;
 	struct target to;
+	struct in6_addr
+		peer; /* with `peer_port`, a container's client; `to` is then what it called */
+	uint16_t peer_port;
 	char words[LINK_NAME_BYTES];
 };
 

@@ -39,3 +39,4 @@ libbase_a_SOURCES += base/screen/tracked.c
 libbase_a_SOURCES += base/box_network.h
 libbase_a_SOURCES += base/limits.c base/limits.h
 libbase_a_SOURCES += base/owners.h
+libbase_a_SOURCES += base/container.c base/container.h

@@ -67,6 +67,9 @@ enum message_type {
 /* MESSAGE_SIGNAL's value[1]: to all of the command's session. Unless value[2] is 0, SIGCONT follows,
  * and SIGKILL after that many milliseconds, even if the command itself has ended by then. */
 #define SIGNAL_TO_SESSION 1
+/* On the box's channel: to the first command or to every process, and never through a terminal. */
+#define SIGNAL_TO_COMMAND 2
+#define SIGNAL_TO_ALL	  3
 /* The most descriptors that a command brings. */
 #define STREAMS_MAX 5
 

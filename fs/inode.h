@@ -110,6 +110,7 @@ struct filesystem {
 	uint32_t magic;
 	dev_t dev;
 	struct inode *root;
+	unsigned flags; /* of ST_RDONLY, ST_NOEXEC and ST_NOSUID; the first only shows */
 	/* How long the VFS may trust a lookup's result, a miss too: 0, a time, or NEVER. After
 	 * that it looks the name up again, and keeps its entry if the inode is the same. */
 	nanos lookup_lifetime;

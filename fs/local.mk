@@ -57,3 +57,6 @@ libfs_a_SOURCES += fs/overlay/screen.c
 libfs_a_SOURCES += fs/xattr.c fs/xattr.h
 libfs_a_SOURCES += fs/dnotify.c fs/dnotify.h fs/lease.c fs/lease.h
 libfs_a_SOURCES += fs/ahead.c fs/ahead.h
+libfs_a_SOURCES += fs/mount_point.c
+libfs_a_SOURCES += fs/volume/file.c fs/volume/folder.c fs/volume/look.c fs/volume/node.c
+libfs_a_SOURCES += fs/volume/private.h fs/volume/volume.c fs/volume/volume.h

@@ -171,7 +171,7 @@ int vfs_mount(struct fs_context *context, const char *where, struct filesystem *
 		err = walk_to_end(&walk, true);
 	if (err)
 		return err;
-	if (!dentry_is_folder(walk.at.dentry))
+	if (dentry_is_folder(walk.at.dentry) != S_ISDIR(fs->root->attr.mode))
 		return -ENOTDIR;
 
 	struct mount *mount = mount_new(context->mounts, fs);

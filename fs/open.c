@@ -1,6 +1,7 @@
 /* fs/open.c - from a path to an open file, after open(2) and openat2(2). */
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "fs/audit.h"
@@ -244,7 +245,7 @@ int vfs_open_exec(struct task *t, int dirfd, const char *name, int at_flags, str
 
 	struct inode *inode = path_inode(&path);
 
-	if (!S_ISREG(inode->attr.mode))
+	if (!S_ISREG(inode->attr.mode) || inode->fs->flags & ST_NOEXEC)
 		return S_ISLNK(inode->attr.mode) ? -ELOOP : -EACCES;
 	err = inode_permission(task_creds(t), inode, X_OK);
 	if (!err && inode->writers)

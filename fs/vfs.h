@@ -50,7 +50,10 @@ struct fs_context *fs_context_copy(const struct fs_context *context);
 struct fs_context *fs_context_get(struct fs_context *context);
 void fs_context_put(struct fs_context *context);
 
-/* Mounts `fs` on the folder `where`. It checks no permission. */
+/* The type of what is at `where`, or a negative errno. Unless `make` is 0, what is missing is made:
+ * folders on the way, and last a folder or an empty file, as that mode says. */
+must_check int vfs_find_mount_point(struct fs_context *context, const char *where, mode_t make);
+/* Mounts `fs` on `where`; both are folders, or neither. It checks no permission. */
 must_check int vfs_mount(struct fs_context *context, const char *where, struct filesystem *fs);
 void vfs_for_each_mount(struct task *t,
 			void (*visit)(const struct path *root, int id, int parent_id, void *arg),

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/box_network.h"
 #include "netstack/dns_packet.h"
+#include "netstack/shared.h"
 #include "netstack/udp.h"
 
 #define LOOKUPS_MAX 8192
@@ -22,8 +23,11 @@ struct lookup {
 
 bool dns_is_server(const struct endpoint *endpoint)
 {
-	return endpoint->port == NS_DEFAULTPORT && ip_is_v4(&endpoint->address) &&
-	       ip_to_v4(&endpoint->address) == BOX_ROUTER;
+	if (endpoint->port != NS_DEFAULTPORT)
+		return false;
+	if (network_is_shared())
+		return shared_names_checked();
+	return ip_is_v4(&endpoint->address) && ip_to_v4(&endpoint->address) == BOX_ROUTER;
 }
 
 static void reply_code(struct lookup *lookup, int code)

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/limits.h"
+#include "netstack/shared.h"
 #include "netstack/tcp.h"
 #include "netstack/udp.h"
 
@@ -131,13 +132,16 @@ int inet_bind(struct task *t, struct socket *socket, const struct socket_address
 		return -EINVAL;
 	self->local.address = wanted.address;
 	err = port_take(self, wanted.port);
-	if (err) {
-		self->local.address = ip_any(socket->family);
-		return err;
-	}
 	self->address_chosen = !ip_is_any(&wanted.address);
 	self->port_chosen = wanted.port;
-	return 0;
+	if (!err && socket->type == SOCK_DGRAM)
+		err = shared_port_take(self);
+	if (err) {
+		self->address_chosen = self->port_chosen = false;
+		self->local.port = 0;
+		inet_disconnect(self);
+	}
+	return err;
 }
 
 int inet_name(struct socket *socket, enum socket_end end, struct socket_address *address)

@@ -48,6 +48,8 @@ struct inet_socket {
 	bool holds_port;		  /* an accepted connection does not */
 	bool address_chosen, port_chosen; /* by bind, so they outlast a connection */
 	bool has_remote;
+	bool port_shared; /* see netstack/shared.h */
+	struct map_link shared_link;
 
 	int settings[SETTING_COUNT];
 	struct in6_addr *groups; /* the multicast groups that it has joined */

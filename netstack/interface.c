@@ -13,7 +13,7 @@
 		.s6_addr = { 0xfd, 0x74, 0x75, 0x72, 0x72, 0x74, [15] = (host) } \
 	}
 
-const struct interface interfaces[INTERFACE_COUNT] = {
+struct interface interfaces[INTERFACE_COUNT] = {
 	{
 		.index = INTERFACE_LOOPBACK,
 		.name = "lo",
@@ -36,6 +36,13 @@ const struct interface interfaces[INTERFACE_COUNT] = {
 	},
 };
 
+void interface_set_address(const struct subnet *subnet)
+{
+	struct interface *outward = &interfaces[INTERFACE_OUTWARD - 1];
+
+	*(ip_is_v4(&subnet->address) ? &outward->v4 : &outward->v6) = *subnet;
+}
+
 const struct interface *interface_by_index(int index)
 {
 	return index >= 1 && index <= INTERFACE_COUNT ? &interfaces[index - 1] : NULL;
@@ -57,6 +64,9 @@ uint32_t interface_netmask(const struct interface *interface)
 
 uint32_t interface_broadcast(const struct interface *interface)
 {
+	/* Such a subnet has no address to spare for it. */
+	if (interface->v4.prefix >= 31)
+		return INADDR_BROADCAST;
 	return ip_to_v4(&interface->v4.address) | ~interface_netmask(interface);
 }
 

@@ -26,7 +26,10 @@ struct interface {
 	struct subnet v4, v6;
 };
 
-extern const struct interface interfaces[INTERFACE_COUNT];
+extern struct interface interfaces[INTERFACE_COUNT];
+
+/* For a container, before any guest runs: gives eth0 another address of that family. */
+void interface_set_address(const struct subnet *subnet);
 
 /* NULL if there is none. */
 const struct interface *interface_by_index(int index);

@@ -16,3 +16,4 @@ libnetstack_a_SOURCES += netstack/dns.c netstack/dns.h netstack/dns_packet.c net
 libnetstack_a_SOURCES += netstack/names.c netstack/names.h netstack/uplink.c netstack/uplink.h
 libnetstack_a_SOURCES += netstack/netlink.c netstack/netlink.h netstack/netlink_route.c
 libnetstack_a_SOURCES += netstack/summary.c netstack/summary.h
+libnetstack_a_SOURCES += netstack/shared.c netstack/shared.h

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "netstack/inet.h"
+#include "netstack/shared.h"
 
 #define EPHEMERAL_COUNT (EPHEMERAL_LAST - EPHEMERAL_FIRST + 1)
 
@@ -76,6 +77,7 @@ int port_take(struct inet_socket *self, uint16_t port)
 
 void port_release(struct inet_socket *self)
 {
+	shared_port_release(self);
 	if (self->holds_port)
 		map_remove(&self->table->bound, &self->port_link);
 	self->holds_port = false;

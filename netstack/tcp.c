@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "netstack/dns.h"
+#include "netstack/shared.h"
 
 /* What Linux's buffers come to on its loopback. */
 #define SEND_BUFFER    2626560
@@ -123,6 +124,7 @@ static void destroy(struct tcp_socket *self, bool reset)
 static void stop_listening(struct tcp_socket *self)
 {
 	self->inet.socket.listening = false;
+	shared_port_release(&self->inet);
 	for (struct tcp_socket *pending; (pending = take_pending(self));)
 		destroy(pending, true);
 	tcp_loopback_admit(self);
@@ -153,7 +155,8 @@ static void find_carrier(struct tcp_socket *self)
 	} else if (!route_is_local(&to->address)) {
 		tcp_uplink_connect(self);
 	} else if (!tcp_loopback_connect(self)) {
-		if (ip_is_loopback(&to->address) && uplink_has_host_port(&stack->uplink, to->port))
+		if (network_is_shared() || (ip_is_loopback(&to->address) &&
+					    uplink_has_host_port(&stack->uplink, to->port)))
 			tcp_uplink_connect(self);
 		else
 			tcp_abort(self, ECONNREFUSED);
@@ -234,6 +237,11 @@ static int tcp_listen(struct task *t, struct socket *socket, unsigned backlog)
 	if (!socket->listening &&
 	    (inet->holds_port ? port_contested(inet, inet->local.port) : port_take(inet, 0)))
 		return -EADDRINUSE;
+
+	int err = shared_port_take(inet);
+
+	if (err)
+		return err;
 	socket->listening = true;
 	self->state = TCP_LISTEN;
 	self->backlog = backlog;

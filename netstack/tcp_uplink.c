@@ -184,29 +184,46 @@ void tcp_uplink_connect(struct tcp_socket *self)
 	self->carrier = &over_uplink;
 }
 
+/* A client from outside cannot call again, so the backlog does not apply. */
+static struct tcp_socket *spawn_between(struct net_stack *stack, struct endpoint from,
+					struct endpoint to)
+{
+	struct tcp_socket *listener = tcp_find_listener(stack, &from, &to);
+
+	if (!listener || listener->pending_count >= LINK_CONNECTIONS_MAX || inet_exhausted())
+		return NULL;
+	return tcp_spawn(stack, listener, &from, &to);
+}
+
 /* A published port reaches a server at any of the box's addresses, which sees a local client. */
 static struct tcp_socket *spawn_published(struct net_stack *stack, uint16_t port)
 {
 	uint16_t client_port = port_next_ephemeral(&stack->tcp);
+	struct tcp_socket *self = NULL;
 
-	for (size_t i = 0; i < 2UL * INTERFACE_COUNT && !inet_exhausted(); i++) {
+	for (size_t i = 0; i < 2UL * INTERFACE_COUNT && !self; i++) {
 		const struct subnet *own =
 			interface_subnet(&interfaces[i / 2], i % 2 ? AF_INET6 : AF_INET);
-		const struct endpoint from = { own->address, client_port },
-				      to = { own->address, port };
-		struct tcp_socket *listener = tcp_find_listener(stack, &from, &to);
 
-		/* Such a client cannot call again, so the backlog does not apply. */
-		if (listener && listener->pending_count < LINK_CONNECTIONS_MAX)
-			return tcp_spawn(stack, listener, &from, &to);
+		self = spawn_between(stack, (struct endpoint){ own->address, client_port },
+				     (struct endpoint){ own->address, port });
 	}
-	return NULL;
+	return self;
+}
+
+static struct tcp_socket *spawn_incoming(struct net_stack *stack,
+					 const struct link_message *message)
+{
+	if (!message->peer_port)
+		return spawn_published(stack, message->to.port);
+	return spawn_between(stack, (struct endpoint){ message->peer, message->peer_port },
+			     (struct endpoint){ message->to.address, message->to.port });
 }
 
 void tcp_uplink_incoming(struct uplink *uplink, const struct link_message *message, int *fd)
 {
 	struct net_stack *stack = container_of(uplink, struct net_stack, uplink);
-	struct tcp_socket *self = *fd < 0 ? NULL : spawn_published(stack, message->to.port);
+	struct tcp_socket *self = *fd < 0 ? NULL : spawn_incoming(stack, message);
 
 	if (!self) {
 		uplink_close(uplink, message->id, *fd < 0 ? EMFILE : ECONNREFUSED);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "netstack/dns.h"
+#include "netstack/shared.h"
 
 #define LONGEST_V4 65507
 #define LONGEST_V6 65527
@@ -55,7 +56,7 @@ static int udp_connect(struct task *t, struct socket *socket, const struct socke
 	return 0;
 }
 
-static void enqueue(struct inet_socket *receiver, struct datagram *datagram)
+void udp_enqueue(struct inet_socket *receiver, struct datagram *datagram)
 {
 	struct socket *socket = &receiver->socket;
 
@@ -68,7 +69,7 @@ bool udp_deliver(struct net_stack *stack, struct datagram *datagram)
 	struct inet_socket *receiver = port_lookup(&stack->udp, &datagram->from, &datagram->to);
 
 	if (receiver)
-		enqueue(receiver, datagram);
+		udp_enqueue(receiver, datagram);
 	return receiver;
 }
 
@@ -89,12 +90,11 @@ static void spread(struct inet_socket *self, const struct datagram *datagram)
 	port_for_each(receiver, self->table, to->port) {
 		if (port_accepts(receiver, &datagram->from, to) &&
 		    (!multicast || inet_in_group(receiver, &to->address)))
-			enqueue(receiver, datagram_copy(datagram));
+			udp_enqueue(receiver, datagram_copy(datagram));
 	}
 }
 
-/* What a "port unreachable" does. */
-static void bounce(struct inet_socket *self, const struct datagram *datagram)
+void udp_bounce(struct inet_socket *self, const struct datagram *datagram)
 {
 	struct socket *socket = &self->socket;
 
@@ -125,12 +125,14 @@ static int transmit(struct inet_socket *self, struct datagram **datagram)
 		dns_serve_datagram(self->stack, *datagram);
 	else if (ip_is_multicast(&to->address) || route_is_broadcast(&to->address))
 		spread(self, *datagram);
+	else if (route_is_local(&to->address) && udp_deliver(self->stack, *datagram))
+		*datagram = NULL;
+	else if (shared_carries(&to->address))
+		return shared_send(self, *datagram);
 	else if (!route_is_local(&to->address))
 		return refuse(self->stack, to);
-	else if (udp_deliver(self->stack, *datagram))
-		*datagram = NULL;
 	else
-		bounce(self, *datagram);
+		udp_bounce(self, *datagram);
 	return 0;
 }
 

@@ -19,6 +19,10 @@ static inline struct udp_socket *udp_of(struct socket *socket)
 }
 
 struct socket *udp_new(struct net_stack *stack, int family, uid_t owner);
+/* Takes the datagram over. */
+void udp_enqueue(struct inet_socket *receiver, struct datagram *datagram);
+/* What a "port unreachable" does. */
+void udp_bounce(struct inet_socket *self, const struct datagram *datagram);
 /* Hands a datagram to the socket at its `to`, and takes it over. False, and it does not, if there
  * is none. */
 bool udp_deliver(struct net_stack *stack, struct datagram *datagram);

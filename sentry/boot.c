@@ -6,8 +6,10 @@
 
 #include "base/alloc.h"
 #include "fs/audit.h"
+#include "netstack/shared.h"
 #include "netstack/stack.h"
 #include "sentry/command.h"
+#include "sentry/container.h"
 #include "sentry/jail.h"
 #include "sentry/joins.h"
 #include "sentry/limits.h"
@@ -109,7 +111,7 @@ void command_exited(pid_t pid, int status)
 	first_verdict.value[0] = status;
 	if (end_time != NEVER)
 		return;
-	if (!joins_running())
+	if (!joins_running() || boot->container.present)
 		shut_down();
 	stdio_close(&first_stdio, &first_closed);
 }
@@ -162,6 +164,22 @@ static void send_processes(void)
 	host_send((struct message){ .type = MESSAGE_PROCESSES }, max(processes, -1));
 }
 
+static void pass_signal_on(const struct message *message)
+{
+	const int signal = message->value[0], whom = message->value[1];
+
+	if (whom == SIGNAL_TO_SESSION) {
+		session_take_signal(first_pid, message);
+	} else if (whom == SIGNAL_TO_ALL) {
+		map_for_each(p, &root_pids()->processes, struct process, link) {
+			if (p->pid != INIT_PID)
+				signal_pid(p->pid, signal);
+		}
+	} else if (whom == SIGNAL_TO_COMMAND || !stdio_signal(&first_stdio, signal)) {
+		signal_pid(first_pid, signal);
+	}
+}
+
 static void take_message(const struct message *message, int *fd)
 {
 	const int value = message->value[0];
@@ -177,12 +195,8 @@ static void take_message(const struct message *message, int *fd)
 		uplink_attach(&net->uplink, take_fd(fd));
 		break;
 	case MESSAGE_SIGNAL:
-		if (!first_pid || !signal_valid(value))
-			break;
-		if (message->value[1] == SIGNAL_TO_SESSION)
-			session_take_signal(first_pid, message);
-		else if (!stdio_signal(&first_stdio, value))
-			signal_pid(first_pid, value);
+		if (first_pid && signal_valid(value))
+			pass_signal_on(message);
 		break;
 	case MESSAGE_JOIN:
 		if (*fd >= 0)
@@ -313,6 +327,8 @@ void sentry_main(const struct syscall_table *table)
 
 	kernel_lock();
 	net = net_stack_new(boot->host_ports, boot->host_port_count, want_link);
+	if (boot->container.present)
+		shared_network_start(&boot->container);
 	channel = (struct host_watch){ boot->channel_fd, on_channel };
 	if (host_watch_start(&channel, POLLIN))
 		die("cannot listen to the host side");

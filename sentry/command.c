@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/box_network.h"
 #include "fs/tty/tty.h"
+#include "sentry/container.h"
 #include "sentry/courier.h"
 #include "sentry/exec.h"
 #include "sentry/run.h"
@@ -37,6 +38,10 @@ void commands_init(const struct boot *boot, struct fs_context *fs, struct net_st
 	box_net = net;
 	if (init.pids)
 		return;
+	if (boot->container.present) {
+		memcpy(names.host, boot->container.host_name, sizeof(names.host));
+		memcpy(names.domain, boot->container.domain_name, sizeof(names.domain));
+	}
 	init.pids = root_pids();
 	init.pids->init = &init;
 	init.last_creds = creds_new(0, 0);
@@ -49,6 +54,7 @@ static struct task *make_task(const struct boot *boot, pid_t pid)
 {
 	struct process *p = process_new(&init, pid);
 	struct task *t = task_new(p, p->pid);
+	const struct boot *user = boot->rights.given ? boot : box;
 
 	group_found(p, NULL);
 	p->actions = signal_actions_copy(NULL);
@@ -56,8 +62,10 @@ static struct task *make_task(const struct boot *boot, pid_t pid)
 		if (boot->ignored_signals & SIGBIT(signal) & ~SIGBITS_UNBLOCKABLE)
 			p->actions->of[signal].handler = HANDLER_IGNORE;
 	}
-	t->creds = creds_new(box->uid, box->gid);
-	creds_set_groups(t->creds, box->groups, box->group_count);
+	t->creds = creds_new(user->uid, user->gid);
+	creds_set_groups(t->creds, user->groups, user->group_count);
+	if (user->rights.given)
+		container_grant(t, &user->rights);
 	t->files = fd_table_new();
 	t->fs = fs_context_copy(box_fs);
 	t->fs->umask = boot->umask;
@@ -182,9 +190,14 @@ struct message command_start(const struct boot *boot, struct stdio *stdio)
 	if (pid < 0)
 		return failure(EXEC_RESOURCES, pid);
 
+	if (box->container.present && boot != box)
+		container_forget_names();
+
 	struct task *t = make_task(boot, pid);
 	struct message outcome = prepare(t, boot, stdio, &program);
 
+	if (boot->container.present)
+		container_await_start(&outcome);
 	if (outcome.type == MESSAGE_STARTED) {
 		task_adopt_call(t, SYS_execve, exec_begin(t, &program));
 		return outcome;

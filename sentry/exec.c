@@ -5,6 +5,7 @@
 
 #include <linux/securebits.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/personality.h>
 
 #include "base/alloc.h"
@@ -123,9 +124,11 @@ static bool is_unsafe_to_raise(const struct task *t)
 	       (tracer && !creds_capable(tracer->creds, CAP_SYS_PTRACE));
 }
 
-static void take_set_id_bits(const struct task *t, const struct attr *file, struct creds *creds)
+static void take_set_id_bits(const struct task *t, const struct inode *inode, struct creds *creds)
 {
-	if (!mounts_honour_set_id() || t->settings.no_new_privs)
+	const struct attr *file = &inode->attr;
+
+	if (!mounts_honour_set_id() || inode->fs->flags & ST_NOSUID || t->settings.no_new_privs)
 		return;
 	if (file->mode & S_ISUID)
 		creds->uid.effective = file->uid;
@@ -144,7 +147,7 @@ static void renew_creds(struct task *t, const struct inode *file)
 	const struct creds *old = t->creds;
 	struct creds *creds = creds_copy(old);
 
-	take_set_id_bits(t, &file->attr, creds);
+	take_set_id_bits(t, file, creds);
 
 	bool root_is_special = !(creds->securebits & SECBIT_NOROOT);
 	bool all_effective = root_is_special && !creds->uid.effective;

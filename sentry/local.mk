@@ -65,3 +65,4 @@ libsentry_a_SOURCES += sentry/usage.h sentry/figures.c
 libsentry_a_SOURCES += sentry/file_signals.c
 libsentry_a_SOURCES += sentry/joins.c sentry/joins.h
 libsentry_a_SOURCES += sentry/courier.c sentry/courier.h
+libsentry_a_SOURCES += sentry/container.c sentry/container.h

@@ -5,8 +5,9 @@
 #include "fs/dev/dev.h"
 #include "fs/overlay/overlay.h"
 #include "sentry/boot.h"
+#include "sentry/container.h"
 
-static struct filesystem *root;
+static struct filesystem *root; /* NULL in a container, which has no store */
 static bool honour_set_id;
 
 static void mount_on(struct fs_context *context, const char *where, struct filesystem *fs)
@@ -19,8 +20,10 @@ static void mount_on(struct fs_context *context, const char *where, struct files
 
 struct fs_context *mounts_build(const struct boot *boot)
 {
+	honour_set_id = !boot->uid || boot->container.present;
+	if (boot->container.present)
+		return container_mounts_build(boot);
 	root = overlay_new(boot);
-	honour_set_id = !boot->uid;
 
 	struct fs_context *context = fs_context_new(root);
 
@@ -40,20 +43,20 @@ bool mounts_honour_set_id(void)
 
 int mounts_prepare_apply(void)
 {
-	return overlay_prepare_apply(root);
+	return root ? overlay_prepare_apply(root) : 0;
 }
 
 int mounts_take_applied(int fd)
 {
-	return overlay_take_applied(root, fd);
+	return root ? overlay_take_applied(root, fd) : 0;
 }
 
 int mounts_flush(void)
 {
-	return overlay_flush(root);
+	return root ? overlay_flush(root) : 0;
 }
 
 int mounts_finish(void)
 {
-	return overlay_close(root);
+	return root ? overlay_close(root) : 0;
 }

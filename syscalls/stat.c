@@ -151,7 +151,7 @@ static long put_statfs(struct task *t, const struct inode *inode, guest_addr add
 	out.f_type = fs->magic;
 	out.f_fsid = (fsid_t){ { (int)fs->dev } };
 	out.f_namelen = NAME_MAX;
-	out.f_flags = ST_VALID | ST_NOATIME | (inode->read_only ? ST_RDONLY : 0) |
+	out.f_flags = ST_VALID | ST_NOATIME | fs->flags | (inode->read_only ? ST_RDONLY : 0) |
 		      (mounts_honour_set_id() ? 0 : ST_NOSUID);
 	return copy_to_guest(t, address, &out, sizeof(out));
 }

@@ -1,4 +1,5 @@
 /* sentry/proc/mounts.c - mounts and mountinfo. A filesystem's type stands for its source. */
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
 #include "sentry/boot.h"
@@ -9,9 +10,11 @@ struct mount_report {
 	struct text *out;
 };
 
-static const char *mount_options(void)
+static void add_options(struct text *out, const struct filesystem *fs)
 {
-	return mounts_honour_set_id() ? "rw" : "rw,nosuid";
+	text_printf(out, "%s%s%s", fs->flags & ST_RDONLY ? "ro" : "rw",
+		    !mounts_honour_set_id() || fs->flags & ST_NOSUID ? ",nosuid" : "",
+		    fs->flags & ST_NOEXEC ? ",noexec" : "");
 }
 
 static void add_place(const struct mount_report *report, const struct path *root)
@@ -29,7 +32,9 @@ static void add_mount(const struct path *root, int id, int parent_id, void *arg)
 
 	text_printf(report->out, "%s ", fs->type);
 	add_place(report, root);
-	text_printf(report->out, " %s %s 0 0\n", fs->type, mount_options());
+	text_printf(report->out, " %s ", fs->type);
+	add_options(report->out, fs);
+	text_add_string(report->out, " 0 0\n");
 }
 
 static void add_mount_info(const struct path *root, int id, int parent_id, void *arg)
@@ -39,7 +44,9 @@ static void add_mount_info(const struct path *root, int id, int parent_id, void 
 
 	text_printf(report->out, "%d %d %u:%u / ", id, parent_id, major(fs->dev), minor(fs->dev));
 	add_place(report, root);
-	text_printf(report->out, " %s - %s %s rw\n", mount_options(), fs->type, fs->type);
+	text_add_string(report->out, " ");
+	add_options(report->out, fs);
+	text_printf(report->out, " - %s %s rw\n", fs->type, fs->type);
 }
 
 /* Programs compare their mounts with those of pid 1, which has none of its own. */
