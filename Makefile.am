@@ -37,6 +37,7 @@ include host/copy/local.mk
 include host/gateway/local.mk
 include host/image/local.mk
 include host/mcp/local.mk
+include host/oci/local.mk
 include host/snapshot/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk

@@ -140,6 +140,7 @@ libhost_a_SOURCES += host/terminal/notices.c host/terminal/notices.h
 pkglibexec_PROGRAMS += turret-doctor
 turret_doctor_SOURCES = host/doctor/main.c host/doctor/doctor.h
 turret_doctor_SOURCES += host/doctor/features.c host/doctor/surface.c host/doctor/trial.c
+turret_doctor_SOURCES += host/doctor/container.c
 turret_doctor_SOURCES += host/doctor/filter.c host/doctor/filter.h
 turret_doctor_CFLAGS = $(CHECKED_CFLAGS)
 turret_doctor_LDADD = $(HOST_LIBS) $(SECCOMP_LIBS)

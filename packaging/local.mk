@@ -6,6 +6,8 @@ EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debi
 examplesdir = $(docdir)/examples
 dist_examples_DATA = examples/Dockerfile examples/github-actions.yml examples/gitlab-ci.yml
 dist_examples_DATA += examples/fleet.py
+dist_examples_DATA += examples/agent-job.yaml examples/containerd.toml examples/containers.conf
+dist_examples_DATA += examples/runtime-class.yaml
 
 # The pages are as many as the commands, so Automake cannot list them.
 .PHONY: manual

@@ -5,7 +5,7 @@ EXTRA_DIST += tests/vm/boot tests/vm/init tests/vm/old-kernel tests/vm/passes
 EXTRA_DIST += tests/.clang-tidy tests/lint tests/run
 
 test_unit_CFLAGS = $(CHECKED_CFLAGS) -pthread
-test_unit_LDADD = $(START_GROUP) libgateway.a libreview.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
+test_unit_LDADD = $(START_GROUP) libgateway.a liboci.a libreview.a libhost.a $(KERNEL_ARCHIVES) $(END_GROUP)
 test_unit_LDADD += $(XXHASH_LIBS) $(SECCOMP_LIBS) $(ZYDIS_LIBS) $(GIT2_LIBS) $(CHECK_LIBS)
 test_unit_LDADD += $(GATEWAY_LIBS) $(JANSSON_LIBS)
 test_unit_SOURCES = $(HARNESS) tests/harness/shell.c tests/harness/shell.h
@@ -225,3 +225,14 @@ test_e2e_SOURCES += tests/e2e/full_disk.c tests/e2e/kills.c tests/e2e/steady.c
 test_e2e_SOURCES += tests/e2e/examples.c
 EXAMPLES_OBJECT = tests/e2e/examples.$(OBJEXT)
 $(EXAMPLES_OBJECT): examples/fleet.py
+
+# oci/fixture.c has these assembled in, and two of the examples.
+OCI_FILES = tests/e2e/oci/apart.sh tests/e2e/oci/common.sh tests/e2e/oci/containerd.sh
+OCI_FILES += tests/e2e/oci/podman.sh tests/e2e/oci/cri.py tests/e2e/oci/image.py
+OCI_FILES += tests/e2e/oci/peers.py
+OCI_OBJECT = tests/e2e/oci/fixture.$(OBJEXT)
+$(OCI_OBJECT): $(OCI_FILES) examples/containerd.toml examples/containers.conf
+EXTRA_DIST += $(OCI_FILES)
+test_e2e_SOURCES += tests/e2e/oci/fixture.c tests/e2e/oci/fixture.h
+test_e2e_SOURCES += tests/e2e/oci.c tests/e2e/oci_engines.c tests/e2e/oci_network.c
+test_unit_SOURCES += tests/unit/oci_walls.c

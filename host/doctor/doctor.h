@@ -26,3 +26,5 @@ struct trial trial_run(const char *platform);
 json_t *surface_measure(const char *platform);
 /* Whether the helpers that a run would start hold those very filters. */
 bool surface_is_installed(const char *platform);
+/* What the host side of an OCI container does at its sentry's request. */
+json_t *container_surface(void);

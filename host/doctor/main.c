@@ -105,10 +105,11 @@ static json_t *examine(void)
 
 	scoped_free char *release = string_visible(host.release);
 
-	return json_pack("{si ss ss ss? so so so so so}", "version", FORMAT_VERSION, "turret",
+	return json_pack("{si ss ss ss? so so so so so so}", "version", FORMAT_VERSION, "turret",
 			 PACKAGE_VERSION, "kernel", release, "platform", chosen, "features",
 			 features_probe(), "platforms", tried, "walls", walls_of(&in_use, shown),
-			 "surface", surface, "other_surfaces", others);
+			 "surface", surface, "other_surfaces", others, "oci_surface",
+			 container_surface());
 }
 
 static const char *string_at(const json_t *object, const char *key)
@@ -145,6 +146,17 @@ static void print_calls(const char *who, const json_t *names)
 	putchar('\n');
 }
 
+static void print_requests(const json_t *requests)
+{
+	json_t *request;
+	size_t index;
+
+	printf("\nUnder turret-oci those are the same, and the sentry can also ask for: %zu\n",
+	       json_array_size(requests));
+	json_array_foreach(requests, index, request)
+		printf("  %-7s %s\n", string_at(request, "name"), string_at(request, "does"));
+}
+
 static void print_text(const json_t *report)
 {
 	const json_t *surface = json_object_get(report, "surface");
@@ -155,6 +167,7 @@ static void print_text(const json_t *report)
 	print_section("Walls", json_object_get(report, "walls"), "up", "down");
 	print_calls("a guest", json_object_get(surface, "guest"));
 	print_calls("the sentry, with those through a guest", json_object_get(surface, "sentry"));
+	print_requests(json_object_get(json_object_get(report, "oci_surface"), "requests"));
 	if (string_at(report, "platform"))
 		printf("\nBoxes run here, on the %s platform.\n", string_at(report, "platform"));
 	else

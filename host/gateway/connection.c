@@ -81,7 +81,7 @@ static struct filter *choose_filter(struct connection *connection, const struct 
 
 	struct filter *filter = proxy ? NULL : secrets_filter(target);
 
-	if (filter)
+	if (filter || network_passes(policy, target))
 		return filter;
 	if (!network_is_host_port(policy, target))
 		return name_check_filter(policy, target, proxy ? proxy->authorization : NULL);

@@ -124,8 +124,10 @@ void limits_prepare(const struct limits *limits, struct boot *boot)
 		boot->limits[limit] = given.of[limit] ?: UNLIMITED;
 	boot->limits[LIMIT_PIDS] = limit_value(&given, LIMIT_PIDS);
 	/* Joining a cgroup can take longer than all the rest of a start. */
-	if (limit_is_set(&given, LIMIT_MEMORY) || limit_is_set(&given, LIMIT_PIDS) ||
-	    limit_is_set(&given, LIMIT_CPUS))
+	if (given.in_cgroup)
+		cgroup.holds[LIMIT_MEMORY] = cgroup.holds[LIMIT_CPUS] = true;
+	else if (limit_is_set(&given, LIMIT_MEMORY) || limit_is_set(&given, LIMIT_PIDS) ||
+		 limit_is_set(&given, LIMIT_CPUS))
 		cgroup_make(&cgroup, &given);
 	sampler = (struct sampler){
 		.memory = left_to_sampler(LIMIT_MEMORY),

@@ -20,6 +20,7 @@ enum { KEY_LIMIT = 0x480 };
 /* For each limit, 0 stands for its default. */
 struct limits {
 	uint64_t of[LIMIT_COUNT];
+	bool in_cgroup; /* Turret itself runs in one that holds memory and processors to them */
 };
 
 /* Whether it was given, and not as "none". */

@@ -25,6 +25,8 @@ struct connection {
 	uint64_t id;
 	bool answered; /* the sentry has had its LINK_CONNECTED or LINK_INCOMING */
 	bool made;
+	struct in6_addr peer;
+	uint16_t peer_port;
 	struct recorded_connection recorded;
 };
 
@@ -116,6 +118,8 @@ static int hand_to_gateway(const struct link_message *request, int fd)
 
 	connection->id = request->id;
 	connection->recorded = recorded;
+	connection->peer = request->peer;
+	connection->peer_port = request->peer_port;
 	map_insert(&connections, &connection->by_id, hash_number(connection->id));
 	link_send(&gateway.link, request, fd);
 	return 0;
@@ -220,6 +224,8 @@ static bool take_answer(struct link_message *message)
 		record_connect(&connection->recorded, message->error);
 	connection->made |= !message->error;
 	connection->answered = true;
+	message->peer = connection->peer;
+	message->peer_port = connection->peer_port;
 	return true;
 }
 
@@ -267,9 +273,8 @@ static void accept_client(void)
 {
 	static uint64_t count;
 	struct link_message client = { .type = LINK_INCOMING, .id = LINK_ID_INCOMING | ++count };
-	int fd = publish_accept(listeners, &client.to.port);
+	int fd = publish_accept(listeners, &client);
 
-	address_parse("127.0.0.1", &client.to.address);
 	if (fd >= 0)
 		hand_to_gateway(&client, fd);
 }
@@ -290,6 +295,15 @@ static void renew_secrets(void)
 int broker_publish(const struct published_port *port)
 {
 	int error = publish_listen(&listeners, port);
+
+	if (!error)
+		broker_link_wanted();
+	return error;
+}
+
+int broker_share(int listener_fd)
+{
+	int error = publish_share(&listeners, listener_fd);
 
 	if (!error)
 		broker_link_wanted();

@@ -26,5 +26,9 @@ must_check bool broker_after_poll(const struct pollfd fds[BROKER_POLL_COUNT]);
 must_check int broker_publish(const struct published_port *port);
 must_check int broker_rules_changed(void);
 
+/* A container's listener, whose clients keep their addresses. It stays the caller's, to close at
+ * any time. Returns 0 or a negative errno. */
+must_check int broker_share(int listener_fd);
+
 /* Call once the sentry has gone. */
 void broker_finish(void);

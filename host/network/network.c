@@ -1,5 +1,6 @@
 #include "host/network/network.h"
 
+#include <arpa/nameser.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -115,8 +116,19 @@ bool network_is_host_port(const struct network *network, const struct target *ta
 	       has_host_port(network, target->port);
 }
 
+/* A name server on the loopback would carry any name out. */
+bool network_passes(const struct network *network, const struct target *target)
+{
+	return !target->name[0] &&
+	       (network->passes == PASSES_ALL ||
+		(network->passes == PASSES_LOOPBACK && address_is_loopback(&target->address) &&
+		 target->port != NS_DEFAULTPORT));
+}
+
 enum verdict network_judge(const struct network *network, const struct target *target)
 {
+	if (network_passes(network, target))
+		return VERDICT_ALLOWED;
 	if (has_rule(network, target, true))
 		return VERDICT_DENIED;
 	if (has_rule(network, target, false) || network_is_host_port(network, target))
@@ -160,6 +172,8 @@ enum verdict network_judge_address(const struct network *network, const struct t
 	const struct target literal = { .address = *address, .port = target->port };
 	const char *kind = address_kind(address);
 
+	if (network_passes(network, target))
+		return VERDICT_ALLOWED;
 	if (has_rule(network, &literal, true))
 		return VERDICT_DENIED;
 	if (!kind || has_rule(network, &literal, false))

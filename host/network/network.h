@@ -30,6 +30,8 @@ struct network {
 	struct rule *rules;
 	size_t rule_count;
 	bool allow_all;
+	/* For containers: what passes unchecked, whatever the rules say. */
+	enum { PASSES_NOTHING, PASSES_LOOPBACK, PASSES_ALL } passes;
 	unsigned presets; /* asked for; see presets/presets.h */
 	struct route *routes;
 	size_t route_count;
@@ -70,6 +72,7 @@ enum verdict network_judge_address(const struct network *network, const struct t
 				   const struct in6_addr *address);
 /* Where --resolve sends `target`, or NULL. */
 const struct target *network_route(const struct network *network, const struct target *target);
+bool network_passes(const struct network *network, const struct target *target);
 bool network_is_host_port(const struct network *network, const struct target *target);
 
 /* A new memfd, or a negative errno. */

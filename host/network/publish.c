@@ -40,15 +40,43 @@ int publish_listen(int *listeners, const struct published_port *port)
 	return 0;
 }
 
-int publish_accept(int listeners, uint16_t *box_port)
+int publish_share(int *listeners, int fd)
 {
+	struct epoll_event event = { EPOLLIN, { .u64 = (uint64_t)fd << 16 } };
+
+	if (*listeners < 0)
+		*listeners = epoll_create1(EPOLL_CLOEXEC);
+	return *listeners < 0 || epoll_ctl(*listeners, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static void name_ends(int fd, const union socket_address *peer, struct link_message *client)
+{
+	union socket_address own = { 0 };
+
+	getsockname(fd, &own.any, &(socklen_t){ sizeof(own) });
+	client->to.address = address_of_socket(&own.any);
+	client->to.port = ntohs(own.ipv4.sin_port);
+	client->peer = address_of_socket(&peer->any);
+	client->peer_port = ntohs(peer->ipv4.sin_port);
+}
+
+int publish_accept(int listeners, struct link_message *client)
+{
+	union socket_address peer = { 0 };
 	struct epoll_event event;
 
 	if (epoll_wait(listeners, &event, 1, 0) != 1)
 		return -EAGAIN;
-	*box_port = (uint16_t)event.data.u64;
 
-	int fd = accept4((int)(event.data.u64 >> 16), NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int fd = accept4((int)(event.data.u64 >> 16), &peer.any, &(socklen_t){ sizeof(peer) },
+			 SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	return fd < 0 ? -errno : fd;
+	if (fd < 0)
+		return -errno;
+	client->to.port = (uint16_t)event.data.u64;
+	if (client->to.port)
+		address_parse("127.0.0.1", &client->to.address);
+	else
+		name_ends(fd, &peer, client);
+	return fd;
 }

@@ -30,7 +30,8 @@
 #include "host/session/stand_in.h"
 #include "host/terminal/relay.h"
 
-enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_KEEPER, POLL_BROKER };
+enum { POLL_SIGNALS, POLL_CHANNEL, POLL_REQUESTS, POLL_DIAGNOSTICS, POLL_KEEPER, POLL_CONTAINER };
+enum { POLL_BROKER = POLL_CONTAINER + 1 };
 enum { POLL_LIMITS = POLL_BROKER + BROKER_POLL_COUNT };
 enum { POLL_RELAY = POLL_LIMITS + LIMITS_POLL_COUNT };
 
@@ -45,6 +46,7 @@ struct run {
 	struct watches watches;
 	const struct boot *boot;
 	const struct limits *limits;
+	const struct run_container *container;
 	struct hidden_files hidden;
 
 	bool stays;	  /* see run_options */
@@ -113,8 +115,8 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	run->diagnostics_fd = diagnostics[0];
 	run->channel_fd = make_channel(&boot->channel_fd);
 	run->request_fd = make_channel(&boot->reply_fd);
-	run->lane.folder_fd = -1;
-	if (boot->lane)
+	run->lane.folder_fd = run->container ? run->container->lane_fd : -1;
+	if (boot->lane && run->lane.folder_fd < 0)
 		lane_cache_open(&run->lane);
 	boot->lane_cache_fd = run->lane.folder_fd;
 	boot->store_fd = box->store_fd;
@@ -143,6 +145,10 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
 	close_fd(&boot->live_fd);
+	if (run->container) {
+		close_fd(&boot->container.request_fd);
+		close_fd(&boot->container.datagram_fd);
+	}
 	record_start(box, boot);
 }
 
@@ -378,6 +384,7 @@ static void serve_round(struct run *run)
 		[POLL_CHANNEL] = { run->channel_fd, POLLIN, 0 },
 		[POLL_REQUESTS] = { run->request_fd, POLLIN, 0 },
 		[POLL_DIAGNOSTICS] = { run->diagnostics_fd, POLLIN, 0 },
+		[POLL_CONTAINER] = { run->container ? run->container->fd : -1, POLLIN, 0 },
 	};
 	int timeout = sooner(relay_before_poll(fds + POLL_RELAY), lane_cache_timeout(&run->lane));
 
@@ -390,6 +397,8 @@ static void serve_round(struct run *run)
 		return;
 	}
 	if (!broker_after_poll(fds + POLL_BROKER) || !record_tick())
+		run->broke_protocol = run->over = true;
+	if (run->container && fds[POLL_CONTAINER].revents && !run->container->serve())
 		run->broke_protocol = run->over = true;
 	run->over |= !limits_after_poll(fds + POLL_LIMITS);
 	relay_after_poll(fds + POLL_RELAY);
@@ -440,6 +449,9 @@ static int conclude(const struct run *run, int sentry_status)
 	if (run->verdict.type == MESSAGE_EXEC_FAILED && run->boot->argv[0])
 		return report_exec_failure(run);
 	report_sentry_failure(run, sentry_status);
+	/* As engines expect of a container that its cgroup's memory limit has ended. */
+	if (run->container && !run->broke_protocol && WIFSIGNALED(sentry_status))
+		return status_of_exit(sentry_status);
 	return EXIT_TURRET;
 }
 
@@ -456,6 +468,7 @@ int run_in_box(const struct box *box, struct boot *boot, const struct run_option
 
 	run = (struct run){ .box = box, .boot = boot, .first_status = -1 };
 	run.limits = options->limits;
+	run.container = options->container;
 	run.stays = options->stays;
 	current = &run;
 	start(&run, box, boot);
@@ -479,7 +492,7 @@ int run_in_box(const struct box *box, struct boot *boot, const struct run_option
 
 	broker_finish();
 	if (boot->lane)
-		lane_cache_close(&run.lane, run.rewriter);
+		lane_cache_close(&run.lane, run.container ? NULL : run.rewriter);
 	free(run.rewriter);
 	watches_close(&run.watches);
 	hidden_report(&run.hidden);

@@ -5,7 +5,15 @@
 #include "host/box/box.h"
 #include "host/limits/options.h"
 
+/* What an OCI container's keeper serves besides; see host/oci/. */
+struct run_container {
+	int fd;		     /* readable when there is something to serve */
+	bool (*serve)(void); /* false if the sentry has broken the protocol */
+	int lane_fd;	     /* a cache for this container alone, or -1 for the user's */
+};
+
 struct run_options {
+	const struct run_container *container; /* or NULL */
 	const struct limits *limits;
 	bool stays; /* the user waits for the box's end, not just for the first command's */
 };

@@ -124,6 +124,8 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		pass_on(named[i]);
 	pass_on(boot->base_fd);
+	pass_on(boot->container.request_fd);
+	pass_on(boot->container.datagram_fd);
 	for (size_t i = 0; i < boot->view_count; i++)
 		pass_on(boot->view[i].fd);
 	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {

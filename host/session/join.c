@@ -78,12 +78,12 @@ static int ask_to_run(const struct join *join, const struct boot *boot)
 	return pid;
 }
 
-static int take_answer(const struct join *join)
+static int take_answer(const char *box_name)
 {
 	scoped_packet struct session_packet packet = { 0 };
 
 	if (session_receive(session, &packet)) {
-		notice("the keeper of box %s has died, and the command with it", join->box_name);
+		notice("the keeper of box %s has died, and the command with it", box_name);
 		return EXIT_TURRET;
 	}
 	if (packet.type == SESSION_NOTICE)
@@ -106,11 +106,12 @@ static void take_signal(int signal_fd)
 		session_signal(session, (int)info.ssi_signo);
 }
 
-static int attend(const struct join *join)
+int join_attend(int connection, const char *box_name)
 {
 	const int signal_fd = signals_take(&(struct boot){ 0 });
 	int status = GOES_ON;
 
+	session = connection;
 	relay_sender = send_to_keeper;
 	relay_start(session);
 	while (status == GOES_ON) {
@@ -123,7 +124,7 @@ static int attend(const struct join *join)
 			continue;
 		relay_after_poll(fds + POLL_RELAY);
 		if (fds[POLL_SESSION].revents)
-			status = take_answer(join);
+			status = take_answer(box_name);
 		if (fds[POLL_SIGNALS].revents)
 			take_signal(signal_fd);
 	}
@@ -156,5 +157,5 @@ int join_box(int connection, struct join *join)
 		session_die(join->box_name, join->pid);
 	if (!join->pid)
 		return await_failure();
-	return join->detach ? 0 : attend(join);
+	return join->detach ? 0 : join_attend(session, join->box_name);
 }

@@ -18,3 +18,6 @@ struct join {
 
 /* Takes over `connection`. Returns the status to exit with, or JOIN_TOO_LATE. */
 int join_box(int connection, struct join *join);
+/* For one who has started a command on `connection` with the streams of relay_prepare(): relays
+ * until it ends, and returns the status to exit with. */
+int join_attend(int connection, const char *box_name);

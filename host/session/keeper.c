@@ -49,6 +49,11 @@ void keeper_stop(void)
 	begin_end(STOP_GRACE_MS);
 }
 
+void keeper_signal(int signal, int whom)
+{
+	message_send(keeper.channel_fd, (struct message){ MESSAGE_SIGNAL, { signal, whom } }, -1);
+}
+
 bool keeper_is_spent(void)
 {
 	return !keeper.options.lasting && !keeper.first_runs && !keeper_command_count() &&
@@ -94,6 +99,18 @@ static void serve_extend(struct client *client)
 	serve_status(client);
 }
 
+static void serve_container(struct client *client)
+{
+	const struct keeper_container *container = keeper.options.container;
+	const char *objection =
+		container ? container->control(&client->request) : "this box is no container";
+
+	if (objection)
+		client_refuse(client, "%s", objection);
+	else
+		client_done(client, NULL);
+}
+
 static const struct {
 	void (*serve)(struct client *client);
 	bool while_ending;
@@ -111,6 +128,8 @@ static const struct {
 	[SESSION_READ] = { backlog_read, true },
 	[SESSION_END] = { commands_end, true },
 	[SESSION_APPLIED] = { freeze_applied, true },
+	[SESSION_START] = { serve_container, false },
+	[SESSION_KILL] = { serve_container, true },
 	[SESSION_SIGNAL] = { commands_forward, true },
 	[SESSION_RESIZE] = { commands_forward, true },
 	[SESSION_TERMINAL_TAKEN] = { commands_forward, true },

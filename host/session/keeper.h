@@ -11,10 +11,20 @@
 #include "base/message.h"
 #include "host/box/box.h"
 #include "host/network/network.h"
+#include "host/session/protocol.h"
+
+/* What an OCI container's keeper does otherwise. */
+struct keeper_container {
+	/* Takes a SESSION_START or a SESSION_KILL. Returns NULL, or why it refuses. */
+	const char *(*control)(const struct session_packet *request);
+	/* Changes a command that joins. What it points `command` to lasts until the next call. */
+	void (*amend)(const struct text *fields, struct boot *command);
+};
 
 struct keeper_options {
-	bool lasting;	   /* the box stays when it has no command left */
-	nanos lifetime;	   /* 0 for no end */
+	const struct keeper_container *container; /* or NULL */
+	bool lasting;				  /* the box stays when it has no command left */
+	nanos lifetime;				  /* 0 for no end */
 	uint64_t timeout;  /* in milliseconds, for commands that have none of their own; or 0 */
 	bool follows;	   /* --live */
 	struct text terms; /* see terms.h */
@@ -39,6 +49,8 @@ must_check bool keeper_take_message(const struct message *message, int fd);
 void keeper_first_ended(void);
 /* How many commands have joined and still run. */
 size_t keeper_command_count(void);
+/* Sends a MESSAGE_SIGNAL with these two values. */
+void keeper_signal(int signal, int whom);
 /* Ends the box, as `turret stop` does. */
 void keeper_stop(void);
 

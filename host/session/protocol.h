@@ -30,6 +30,9 @@ enum session_type {
 	SESSION_READ = 11,    /* after ATTACH: one OUTPUT as soon as there is any, or else ENDED */
 	SESSION_END = 12,     /* value[0]: a command's pid; ends it as its time limit would */
 	SESSION_APPLIED = 13, /* after FREEZE; fields: applied, see session_add_applied() */
+	/* For an OCI container's first command. */
+	SESSION_START = 24,
+	SESSION_KILL = 25, /* values: the signal, and whether it is for every process */
 
 	/* For the connection's command, and not answered. */
 	SESSION_SIGNAL = 32,	     /* value[0]: the signal */

@@ -140,6 +140,8 @@ static int send_command(int channel, const struct text *fields, struct boot *com
 	command->envp = env.entries;
 	command->umask = field_integer(fields, "umask", keeper.boot->umask) & 0777;
 	command->ignored_signals = field_integer(fields, "ignored", 0);
+	if (keeper.options.container)
+		keeper.options.container->amend(fields, command);
 
 	scoped_fd int fd = boot_encode(command);
 

@@ -44,6 +44,7 @@ TEST(it_reports_the_walls_of_a_real_box_and_leaves_nothing)
 		  is_ok(report, "walls.privileges") && is_ok(report, "features.process_vm"));
 	ck_assert_int_eq(is_ok(report, "walls.sentry_files"), has_landlock());
 	ck_assert(json_is_null(json_at(report, "walls.guest_calls.mend")));
+	ck_assert_int_eq(json_array_size(json_at(report, "oci_surface.requests")), 7);
 	ck_assert_errno(access("../fetched", F_OK), ENOENT);
 	ck_assert_output("", "turret ls; find \"$XDG_STATE_HOME\" -type f");
 
