@@ -14,3 +14,4 @@ bench_uring_LDADD = $(URING_LIBS)
 EXTRA_DIST += bench/loopback.c bench/probe.c
 EXTRA_DIST += bench/boot bench/install bench/peers bench/prepare bench/review bench/run
 EXTRA_DIST += bench/snapshot.py
+EXTRA_DIST += bench/containers

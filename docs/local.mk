@@ -25,3 +25,4 @@ dist_doc_DATA += docs/agents.md docs/mcp.md
 dist_doc_DATA += docs/hosts.md SECURITY.md
 dist_doc_DATA += docs/conformance.md docs/system-calls.md
 dist_doc_DATA += docs/installing.md docs/robustness.md
+dist_doc_DATA += docs/oci.md
