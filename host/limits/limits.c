@@ -37,10 +37,21 @@ static void tell_command(int signal)
 	message_send(sampler.channel_fd, (struct message){ MESSAGE_SIGNAL, { signal } }, -1);
 }
 
+/* Other commands may keep the box running, and what this one has started is to end all the same. */
+static void doom_session(void)
+{
+	const struct message doom = { MESSAGE_SIGNAL,
+				      { SIGCONT, SIGNAL_TO_SESSION, COMMAND_GRACE / MILLISECOND } };
+
+	message_send(sampler.channel_fd, doom, -1);
+}
+
 static void enter_stage(enum stage next)
 {
 	stage = next;
 	stage_end = monotonic_now() + (next == TERMINATING ? COMMAND_GRACE : SENTRY_GRACE);
+	if (next == TERMINATING)
+		doom_session();
 	tell_command(next == TERMINATING ? SIGTERM : SIGKILL);
 	if (next == TERMINATING)
 		tell_command(SIGCONT);

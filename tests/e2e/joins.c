@@ -51,6 +51,15 @@ TEST(stop_ends_any_command_with_the_children_that_ignore_it)
 	ck_assert_contains(shell_ok("turret ps; turret stop"), "sleep 65");
 }
 
+TEST(the_first_commands_time_limit_ends_its_children_and_no_other_command)
+{
+	shell_fails(124,
+		    "mkfifo ../out; turret run --timeout 2s sh -c '(trap \"\" TERM; sleep 62) &"
+		    "echo; wait' >../out & read x <../out; turret run --detach sleep 61; wait $!");
+	shell_ok(UNTIL("! turret ps | grep -q 'sleep 62'"));
+	ck_assert_contains(shell_ok("turret ps; turret stop"), "sleep 61");
+}
+
 TEST_STARTED(signals_reach_the_command_and_it_dies_with_its_client, "")
 {
 	shell_fails(3,

@@ -149,7 +149,7 @@ static void prepare(void)
 static void run(struct input *input)
 {
 	static const struct network network;
-	struct boot boot = { .live_fd = -1, .argv = (char *[]){ "command", NULL } };
+	struct boot boot = { .live_fd = -1, .cwd = "/", .argv = (char *[]){ "command", NULL } };
 	int first_fd = scratch_folder(".");
 
 	script = input;
