@@ -62,6 +62,25 @@ static bool same_bytes(const struct text *text, const char *bytes, size_t length
 	return text->length == length && !memcmp(text_string(text), bytes, length);
 }
 
+/* Borrowed. */
+static struct text runs_of(const struct box *box)
+{
+	box_for_each_rule(item, &box->rules) {
+		if (item[0] == RULE_RUN)
+			return (struct text){ .bytes = item,
+					      .length =
+						      box->rules.bytes + box->rules.length - item };
+	}
+	return (struct text){ .bytes = FIRST_RUN, .length = sizeof(FIRST_RUN) };
+}
+
+bool box_rules_screen_alike(const struct box *a, const struct box *b)
+{
+	const struct text first = runs_of(a), second = runs_of(b);
+
+	return same_bytes(&first, second.bytes, second.length);
+}
+
 /* The runs come last. */
 static void add_runs(struct text *rules, const struct box *box, char *const *screen,
 		     long (*count_changes)(const struct box *box))

@@ -23,6 +23,8 @@
 bool box_rules_load(struct box *box);
 /* Sets `git_folder` and `git_own` from `rules`. */
 void box_rules_parse(struct box *box);
+/* Whether the runs of both hid and showed the same, at all times. */
+bool box_rules_screen_alike(const struct box *a, const struct box *b);
 /* Writes `rules` to a locked box. */
 void box_rules_save(const struct box *box);
 

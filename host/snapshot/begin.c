@@ -171,6 +171,16 @@ static bool takes_set_up(const struct box *box, const struct frozen *setup)
 	return same(old.info.is_setup ? old.info.below : old.id, setup->info.below);
 }
 
+/* `apply` tells by a box's own rules whether a file was masked when it was changed. */
+static bool saw_the_same(const struct box *box, const struct frozen *setup)
+{
+	struct box source = { .fd = setup->fd };
+	const bool alike = box_rules_load(&source) && box_rules_screen_alike(box, &source);
+
+	text_free(&source.rules);
+	return alike;
+}
+
 static int refuse(const struct box *box, const char *name)
 {
 	scoped_free char *flag = box_flag(box);
@@ -196,6 +206,12 @@ int snapshot_begin(struct box *box, const struct frozen *frozen, const char *nam
 
 	if (!empty && !takes_set_up(box, frozen))
 		return refuse(box, name);
+	if (!empty && !saw_the_same(box, frozen))
+		return snapshot_fail(
+			-ENOTEMPTY,
+			"box %s has files from a run with another --hide or --show than "
+			"the set-up's; use a new box with --box NAME or --rm",
+			box->name);
 
 	const int error = empty ? begin_empty(box, frozen) : replace_store(box, frozen, true);
 

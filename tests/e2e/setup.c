@@ -153,3 +153,13 @@ TEST(a_script_may_lie_outside_and_name_its_interpreter)
 	ck_assert_refused("turret run --cache-key link true", "need --setup");
 	ck_assert_output("", "turret ls");
 }
+
+/* Or `apply` would take the set-up's masked copy for the whole file. */
+TEST(a_box_that_was_shown_more_takes_no_set_up)
+{
+	test_write_file(".npmrc", "//a.test/:_authToken=made-up\n");
+	shell_ok("turret run --show .npmrc touch own");
+	ck_assert_contains(shell_fails(125, "turret run --setup 'echo a=b >>.npmrc' true"),
+			   "--show");
+	shell_ok("turret run --show .npmrc --setup 'echo a=b >>.npmrc' grep made-up .npmrc");
+}
