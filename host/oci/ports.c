@@ -140,6 +140,8 @@ static int watch_port(struct port *port)
 static void release(struct port *port)
 {
 	map_remove(&ports, &port->by_id);
+	/* A child that has just been forked may hold it open a little longer. */
+	epoll_ctl(ready_fd, EPOLL_CTL_DEL, port->fd, NULL);
 	close_scoped(&port->fd);
 	free(port);
 }

@@ -12,11 +12,20 @@ static void await(const char *condition)
 	shell_ok("until %s; do sleep 0.02; done", condition);
 }
 
+/* All of Turret's processes stay in the test's folder, or in root/. */
+#define PROCESSES                                                                   \
+	"for p in /proc/[0-9]*; do [ ! $p/cwd -ef . ] && [ ! $p/cwd -ef root ] || " \
+	"grep -sx 'turret-\\(oci\\|sentry\\|stub\\)' $p/comm; done"
+
 static void assert_nothing_left(void)
 {
-	ck_assert_output("", "ls -A state 2>/dev/null; "
-			     "for p in /proc/[0-9]*; do [ ! $p/cwd -ef . ] || "
-			     "grep -s ^turret $p/comm; done; true");
+	ck_assert_output("", "ls -A state 2>/dev/null; " PROCESSES "; true");
+}
+
+/* Those that were not ended in good order go a moment later. */
+static void await_no_process(void)
+{
+	await("[ -z \"$(" PROCESSES ")\" ]");
 }
 
 TEST(a_bundle_says_who_runs_what_and_where)
@@ -152,10 +161,20 @@ TEST(a_kill_between_create_and_start_leaves_nothing_behind)
 				   "cannot start container one: it is stopped, not created");
 		shell_ok(OCI "delete one");
 	}
-	await("! grep -s '^turret' $(find /proc/[0-9]*/cwd -maxdepth 0 -lname \"$PWD\" "
-	      "-printf '%h/comm ') /dev/null");
+	await_no_process();
 	assert_nothing_left();
 	ck_assert_errno(access("root/tmp/ran", F_OK), ENOENT);
+}
+
+TEST(delete_clears_up_after_a_create_that_was_killed)
+{
+	bundle_make("true", PLAIN);
+	for (int delay = 1; delay <= 12; delay++)
+		shell_ok("timeout --foreground -s KILL 0.%03d " OCI "create one; " OCI
+			 "delete --force one",
+			 delay);
+	await_no_process();
+	assert_nothing_left();
 }
 
 TEST(a_bad_bundle_is_named_and_leaves_nothing_behind)
