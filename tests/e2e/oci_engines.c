@@ -23,7 +23,7 @@ TEST_UNLESS(podman_keeps_a_server, apart_obstacle)
 {
 	const char *said = run_part("podman", "server");
 
-	ck_assert_str_eq(said, "hello\ncopied\n5\nstatus 4\nstatus 127\n" ON_TERMINAL
+	ck_assert_str_eq(said, "hello\nhello\ncopied\n5\nstatus 4\nstatus 127\n" ON_TERMINAL
 			       "server\npaused\nserver\n"
 			       "server\n3\nserving\nstopping\n"
 			       "sleeper\n137\nleft: 0\n");

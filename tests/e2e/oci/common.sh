@@ -38,7 +38,8 @@ mkdir -p networks volume
 cat >networks/test.conflist <<-END
 	{ "cniVersion": "0.4.0", "name": "test", "plugins": [{
 	  "type": "bridge", "bridge": "test0", "isGateway": true,
-	  "ipam": { "type": "host-local", "ranges": [[{ "subnet": "10.99.0.0/24" }]] } }] }
+	  "ipam": { "type": "host-local", "ranges": [[{ "subnet": "10.99.0.0/24" }]] } }, {
+	  "type": "portmap", "capabilities": { "portMappings": true } }] }
 END
 
 # The commands that each engine is to run.

@@ -47,9 +47,10 @@ commands() {
 }
 
 server() {
-	run -d --name server --network test --ip 10.99.0.7 test sh -c "$serve" >/dev/null
+	run -d --name server --network test --ip 10.99.0.7 -p 9000:8080 test sh -c "$serve" >/dev/null
 	soon has_said server serving
 	run --network test test wget -qO- 10.99.0.7:8080
+	curl -sS 10.99.0.1:9000
 	echo copied >copied && podman cp copied server:/tmp/copied
 	status_of podman exec -u 5:6 server sh -c 'cat /tmp/copied; id -u; exit 4'
 	status_of podman exec server absent 2>/dev/null
