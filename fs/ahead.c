@@ -152,25 +152,35 @@ size_t ahead_note(struct task *t, const struct path *path)
 	return count;
 }
 
-const char *ahead_name(const struct task *t, size_t index)
+static const char *ahead_name(const struct task *t, size_t index)
 {
 	const struct track *track = track_of(t);
 
 	return track->names[track->at + 1 + index];
 }
 
-bool ahead_stat(struct task *t, const struct path *path, size_t index, struct attr *attr)
+void ahead_stat(struct task *t, const struct path *path, struct peek *peeks, size_t count)
 {
-	struct dentry *folder = path->dentry->parent;
-	const char *name = ahead_name(t, index);
-	scoped_dentry struct dentry *entry = dentry_find(folder, name, strlen(name), cache_time());
+	scoped_dentry struct dentry *folder = dentry_get(path->dentry->parent);
+	const nanos now = cache_time();
 
-	if (!entry)
-		return folder->inode->ops->peek(folder->inode, name, attr);
-	if (!entry->inode || !S_ISREG(entry->inode->attr.mode) || inode_refresh(t, entry->inode))
-		return false;
-	*attr = entry->inode->attr;
-	return true;
+	for (size_t i = 0; i < count; i++) {
+		const char *name = ahead_name(t, i);
+		const size_t length = strlen(name);
+		scoped_dentry struct dentry *entry = dentry_find(folder, name, length, now);
+
+		memcpy(peeks[i].name, name, length + 1);
+		peeks[i].wanted = !entry;
+		peeks[i].found = entry && entry->inode && S_ISREG(entry->inode->attr.mode) &&
+				 !inode_refresh(t, entry->inode);
+		if (peeks[i].found)
+			peeks[i].attr = entry->inode->attr;
+	}
+
+	struct inode *inode = inode_get(folder->inode);
+
+	inode->ops->peek(inode, peeks, count);
+	inode_put(inode);
 }
 
 static void prepare(struct work *work)

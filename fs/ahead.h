@@ -7,10 +7,10 @@
 #include "fs/vfs.h"
 
 /* Says that `t` has used the name `path`. Returns how many names are likely to follow it before
- * the next folder does. Those are what the other functions take an `index` into. */
+ * the next folder does. */
 size_t ahead_note(struct task *t, const struct path *path);
-const char *ahead_name(const struct task *t, size_t index);
-/* What stat would give for that name beside `path`. False for all but a regular file. */
-bool ahead_stat(struct task *t, const struct path *path, size_t index, struct attr *attr);
+/* Fills in that many of those names, and what stat would give for the regular files among them.
+ * It may let go of the kernel lock meanwhile. */
+void ahead_stat(struct task *t, const struct path *path, struct peek *peeks, size_t count);
 /* Once the call in hand is answered, makes the file after `path` ready to be read. */
 void ahead_prepare_next(struct task *t, const struct path *path);

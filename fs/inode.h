@@ -4,9 +4,10 @@
  * umask and the set-id rules. A filesystem stores the result, and keeps its own link counts and
  * times. It has one inode for one file, however many names lead there.
  * `t` is the caller, or NULL while the box is set up. Runs under the kernel lock, which only the
- * list, open and sync operations may let go of. */
+ * list, open, peek and sync operations may let go of. */
 #pragma once
 
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -60,14 +61,21 @@ struct rename_end {
 };
 
 /* All are optional. Where one gives an inode, the caller gets a reference. */
+struct peek {
+	char name[NAME_MAX + 1];
+	bool wanted; /* by the filesystem's `peek`, which may clear it */
+	bool found;
+	struct attr attr;
+};
+
 struct inode_ops {
 	/* -ENOENT if there is no such name. */
 	int (*lookup)(struct task *t, struct inode *dir, const char *name, struct inode **found);
 	int (*list)(struct task *t, struct inode *dir, struct listing *listing);
 	/* These two go together, for fs/ahead.h, and leave no trace that a guest or the record could
-	 * show. The first gives a regular file's attributes more cheaply than a lookup, or false.
-	 * The second readies one for reading. */
-	bool (*peek)(struct inode *dir, const char *name, struct attr *attr);
+	 * show. The first finds regular files' attributes more cheaply than lookups, and may let go of
+	 * the kernel lock for that. The second readies one for reading. */
+	void (*peek)(struct inode *dir, struct peek *peeks, size_t count);
 	void (*prepare)(struct inode *inode);
 	/* Brings `attr` up to date ahead of a stat, or a seek to the end. */
 	int (*refresh)(struct task *t, struct inode *inode);

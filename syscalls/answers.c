@@ -115,10 +115,13 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	set_prefix(&draft, name, prefix);
 	draft.answers->many = true;
 	t->habits.given = count;
-	for (size_t i = 0; i < count; i++) {
-		struct attr attr;
 
-		if (ahead_stat(t, path, i, &attr) && !add(&draft, ahead_name(t, i), path, &attr))
+	/* A call that comes while the lock is free ends these answers, as it would later. */
+	scoped_free struct peek *peeks = alloc_array(NULL, count, sizeof(*peeks));
+
+	ahead_stat(t, path, peeks, count);
+	for (size_t i = 0; i < count; i++) {
+		if (peeks[i].found && !add(&draft, peeks[i].name, path, &peeks[i].attr))
 			break;
 	}
 }

@@ -101,11 +101,14 @@ int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct i
 	return err;
 }
 
-bool overlay_peek(struct inode *dir, const char *name, struct attr *attr)
+void overlay_peek(struct inode *dir, struct peek *peeks, size_t count)
 {
 	struct overlay_inode *folder = overlay_inode(dir);
 
-	return folder->lower && !entry_in(folder, name) && lower_peek(folder->lower, name, attr);
+	for (size_t i = 0; i < count; i++)
+		peeks[i].wanted &= !entry_in(folder, peeks[i].name);
+	if (folder->lower)
+		lower_peek(folder->lower, peeks, count);
 }
 
 /* Adds the folder's entries to `listing`; without one, stops at the first with -ENOTEMPTY. */

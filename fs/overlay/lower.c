@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/loop.h"
 #include "store/batch.h"
 
 /* A file that is opened this soon after its lookup is taken to be the one that was looked up. */
@@ -281,21 +282,50 @@ int lower_lookup(struct lower *folder, const char *name, struct lower **found)
 	return 0;
 }
 
-bool lower_peek(struct lower *folder, const char *name, struct attr *attr)
+static bool is_ordinary_name(const struct lower *folder, const char *name)
 {
-	struct finding found;
+	return !place_child(folder->place, name) && !lower_minds(folder, name) &&
+	       !is_temporary(folder, name) && folder->path_length + 1 + strlen(name) < PATH_MAX;
+}
 
-	if (!folder->on_host || place_child(folder->place, name) || lower_minds(folder, name) ||
-	    folder->path_length + 1 + strlen(name) >= PATH_MAX ||
-	    probe(folder, name, NULL, &found) || !S_ISREG(found.stat.st_mode) ||
-	    found.stat.st_nlink != 1)
-		return false;
-	*attr = lower_attr(&(struct lower){ .layer = folder->layer,
-					    .flags = found.flags,
-					    .on_host = true,
-					    .owner = lower_find_owner(folder->layer, folder, name),
-					    .stat = found.stat });
-	return true;
+/* Through a descriptor of its own, as another thread may close the cached one. */
+static void stat_unlocked(int folder_fd, const struct peek *peeks, struct stat *stats, size_t count)
+{
+	scoped_fd int fd = openat(folder_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	host_io_begin();
+	for (size_t i = 0; i < count; i++) {
+		if (!peeks[i].wanted || fstatat(fd, peeks[i].name, &stats[i], AT_SYMLINK_NOFOLLOW))
+			stats[i].st_mode = 0;
+	}
+	host_io_end();
+}
+
+void lower_peek(struct lower *folder, struct peek *peeks, size_t count)
+{
+	struct lower file = { .layer = folder->layer, .flags = folder->flags, .on_host = true };
+	scoped_free struct stat *stats = alloc_array(NULL, count, sizeof(*stats));
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++) {
+		peeks[i].wanted = peeks[i].wanted && is_ordinary_name(folder, peeks[i].name);
+		any |= peeks[i].wanted;
+	}
+
+	const int fd = any ? lower_fd(folder) : -1;
+
+	if (fd < 0)
+		return;
+	stat_unlocked(fd, peeks, stats, count);
+	for (size_t i = 0; i < count; i++) {
+		if (!S_ISREG(stats[i].st_mode) || stats[i].st_nlink != 1 ||
+		    !visible(&stats[i], file.flags))
+			continue;
+		file.stat = stats[i];
+		file.owner = lower_find_owner(folder->layer, folder, peeks[i].name);
+		peeks[i].attr = lower_attr(&file);
+		peeks[i].found = true;
+	}
 }
 
 int lower_walk(struct lower_layer *layer, const char *path, struct lower **found)

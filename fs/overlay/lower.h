@@ -84,8 +84,8 @@ static inline void lower_put_scoped(struct lower **lower)
 }
 #define scoped_lower scoped(lower_put_scoped)
 
-/* The attributes of a regular file with one name that has nothing to hide; else false. */
-bool lower_peek(struct lower *folder, const char *name, struct attr *attr);
+/* Finds the regular files with one name that have nothing to hide. It lets go of the kernel lock. */
+void lower_peek(struct lower *folder, struct peek *peeks, size_t count);
 /* Opens a regular file ahead of its first read, unless that would mask it. */
 void lower_prepare(struct lower *lower);
 

@@ -123,7 +123,7 @@ must_check int copy_up_link(struct store_node *node, struct overlay_inode *folde
 
 /* folder.c */
 int overlay_lookup(struct task *t, struct inode *dir, const char *name, struct inode **found);
-bool overlay_peek(struct inode *dir, const char *name, struct attr *attr);
+void overlay_peek(struct inode *dir, struct peek *peeks, size_t count);
 int overlay_list(struct task *t, struct inode *dir, struct listing *listing);
 int overlay_create(struct task *t, struct inode *dir, const char *name, const struct new_node *what,
 		   struct inode **made);
