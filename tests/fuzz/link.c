@@ -59,6 +59,8 @@ static void prepare(void)
 static bool is_allowed(const struct target *to)
 {
 	static const uint8_t private_range[] = { [10] = 0xff, 0xff, 10, 1 };
+	static const uint8_t by_nat64[] = { 0, 0x64, 0xff, 0x9b, [12] = 10, 1 };
+	static const uint8_t by_6to4[] = { 0x20, 0x02, 10, 1 };
 	static const uint8_t loopback[] = { [10] = 0xff, 0xff, 127 };
 	const char *suffix =
 		to->name + max(strlen(to->name), strlen(".b.test")) - strlen(".b.test");
@@ -71,7 +73,9 @@ static bool is_allowed(const struct target *to)
 		       strcmp(to->name, "no.b.test") != 0;
 	if (IN6_IS_ADDR_LOOPBACK(&to->address) || !memcmp(&to->address, loopback, sizeof(loopback)))
 		return to->port == HOST_PORT;
-	return web && !memcmp(&to->address, private_range, sizeof(private_range));
+	return web && (!memcmp(&to->address, private_range, sizeof(private_range)) ||
+		       !memcmp(&to->address, by_nat64, sizeof(by_nat64)) ||
+		       !memcmp(&to->address, by_6to4, sizeof(by_6to4)));
 }
 
 static void serve(void)
