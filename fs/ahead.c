@@ -14,6 +14,7 @@
 #define NAMES_MAX	 16384
 #define SKIP_MAX	 256 /* names that a task may pass over and still be on its way */
 #define STREAK_FOR_ORDER 2
+#define NAMES_FOR_HABIT	 8
 /* Listing a folder must not cost much more than the task has spent in it. */
 #define FOLDER_BYTES_PER_STEP 2048
 #define NAMES_PER_STEP	      32
@@ -23,6 +24,7 @@ struct track {
 	char last[NAME_MAX + 1];
 	unsigned streak, wanted_streak;
 	bool ascending;
+	bool by_name; /* of the order in `names` */
 
 	/* The folder's names in the order that the task follows, each after a byte with its type. */
 	struct text text;
@@ -95,7 +97,9 @@ static bool seek(struct track *track, const char *name, size_t from, size_t reac
 	return false;
 }
 
-static bool find_order(struct task *t, struct track *track, struct inode *folder, const char *name)
+/* With `as_before`, the order is of the same kind as in the folder before. */
+static bool find_order(struct task *t, struct track *track, struct inode *folder, const char *name,
+		       bool as_before)
 {
 	if (track->streak < track->wanted_streak ||
 	    folder->attr.size > (off_t)track->streak * FOLDER_BYTES_PER_STEP ||
@@ -105,27 +109,39 @@ static bool find_order(struct task *t, struct track *track, struct inode *folder
 	size_t listed = list_names(t, track, folder);
 
 	track->wanted_streak = 2 * track->streak + listed / NAMES_PER_STEP;
-	if (seek(track, track->last, 0, SIZE_MAX) && seek(track, name, track->at + 1, 1))
-		return true;
-	if (!track->ascending || !track->count)
-		return false;
-	qsort(track->names, track->count, sizeof(char *), compare_names);
+	if (!as_before) {
+		if (seek(track, track->last, 0, SIZE_MAX) && seek(track, name, track->at + 1, 1)) {
+			track->by_name = false;
+			return true;
+		}
+		if (!track->ascending)
+			return false;
+		track->by_name = true;
+	}
+	if (track->by_name && track->count)
+		qsort(track->names, track->count, sizeof(char *), compare_names);
 	return seek(track, name, 0, SIZE_MAX);
 }
 
 static void step(struct task *t, struct track *track, const struct dentry *entry)
 {
 	if (entry->parent != track->folder) {
+		/* A task that has followed one folder's order is taken to follow the next one's. */
+		const bool goes_on = track->count >= NAMES_FOR_HABIT;
+
 		track->folder = entry->parent;
-		track->streak = track->count = 0;
+		track->count = 0;
+		track->streak = goes_on ? STREAK_FOR_ORDER : 0;
 		track->wanted_streak = STREAK_FOR_ORDER;
 		track->ascending = true;
+		if (goes_on && !find_order(t, track, entry->parent->inode, entry->name, true))
+			track->count = 0;
 		return;
 	}
 	track->streak++;
 	track->ascending &= strcmp(track->last, entry->name) < 0;
 	if (track->count ? !seek(track, entry->name, track->at + 1, SKIP_MAX)
-			 : !find_order(t, track, entry->parent->inode, entry->name))
+			 : !find_order(t, track, entry->parent->inode, entry->name, false))
 		track->count = 0;
 }
 

@@ -28,6 +28,11 @@ struct answers *context_answers(struct context *context, size_t *room)
 	return answers;
 }
 
+void context_expect_delay(struct context *context)
+{
+	WRITE_ONCE(context->slot->reply.parked, context->count);
+}
+
 unsigned context_answers_used(const struct context *context)
 {
 	return READ_ONCE(context->slot->answers_used);

@@ -148,6 +148,8 @@ size_t context_cheap_bytes(struct context *context, uint64_t address);
 struct answers *context_answers(struct context *context, size_t *room);
 /* By the guest's word. */
 unsigned context_answers_used(const struct context *context);
+/* Has the stub sleep at once, where it would first spin for the reply. */
+void context_expect_delay(struct context *context);
 /* Ends those of every context. */
 void answers_revoke(void);
 /* The same pair for struct known_folders. The call in hand is a readlink. */

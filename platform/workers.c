@@ -79,7 +79,7 @@ static bool request_comes_soon(const struct worker *worker, const struct context
 		if (READ_ONCE(slot->reply.worker_cpu) != cpu)
 			WRITE_ONCE(slot->reply.worker_cpu, cpu);
 		if (READ_ONCE(slot->request.cpu) == cpu ||
-		    READ_ONCE(slot->stub_state) == STUB_YIELDING)
+		    READ_ONCE(slot->stub_state) != STUB_RUNNING)
 			give_way(worker, slot);
 		else
 			__builtin_ia32_pause();

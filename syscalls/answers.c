@@ -9,6 +9,7 @@
 
 #define FIRST_BATCH 32
 #define BATCH_MAX   256
+#define SLOW_BATCH  24 /* takes the host longer than a stub would spin */
 #define REST_MAX    1024
 
 _Static_assert(sizeof(struct stat) == STAT_BYTES && sizeof(struct statx) == STATX_BYTES,
@@ -119,6 +120,8 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	/* A call that comes while the lock is free ends these answers, as it would later. */
 	scoped_free struct peek *peeks = alloc_array(NULL, count, sizeof(*peeks));
 
+	if (count >= SLOW_BATCH)
+		context_expect_delay(t->context);
 	ahead_stat(t, path, peeks, count);
 	for (size_t i = 0; i < count; i++) {
 		if (peeks[i].found && !add(&draft, peeks[i].name, path, &peeks[i].attr))
