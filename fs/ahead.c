@@ -24,7 +24,8 @@ struct track {
 	char last[NAME_MAX + 1];
 	unsigned streak, wanted_streak;
 	bool ascending;
-	bool by_name; /* of the order in `names` */
+	bool followed; /* the task has gone on in that order */
+	bool by_name;  /* of the order in `names` */
 
 	/* The folder's names in the order that the task follows, each after a byte with its type. */
 	struct text text;
@@ -127,13 +128,14 @@ static void step(struct task *t, struct track *track, const struct dentry *entry
 {
 	if (entry->parent != track->folder) {
 		/* A task that has followed one folder's order is taken to follow the next one's. */
-		const bool goes_on = track->count >= NAMES_FOR_HABIT;
+		const bool goes_on = track->followed && track->count >= NAMES_FOR_HABIT;
 
 		track->folder = entry->parent;
 		track->count = 0;
 		track->streak = goes_on ? STREAK_FOR_ORDER : 0;
 		track->wanted_streak = STREAK_FOR_ORDER;
 		track->ascending = true;
+		track->followed = false;
 		if (goes_on && !find_order(t, track, entry->parent->inode, entry->name, true))
 			track->count = 0;
 		return;
@@ -143,11 +145,17 @@ static void step(struct task *t, struct track *track, const struct dentry *entry
 	if (track->count ? !seek(track, entry->name, track->at + 1, SKIP_MAX)
 			 : !find_order(t, track, entry->parent->inode, entry->name, false))
 		track->count = 0;
+	track->followed = track->count;
 }
 
 static bool is_last(const struct track *track, const struct dentry *entry)
 {
 	return entry->parent == track->folder && !strcmp(entry->name, track->last);
+}
+
+void ahead_confirm(const struct task *t)
+{
+	track_of(t)->followed = true;
 }
 
 size_t ahead_note(struct task *t, const struct path *path)

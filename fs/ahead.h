@@ -9,6 +9,8 @@
 /* Says that `t` has used the name `path`. Returns how many names are likely to follow it before
  * the next folder does. */
 size_t ahead_note(struct task *t, const struct path *path);
+/* Says that it has gone on to those, which it may do without a call. */
+void ahead_confirm(const struct task *t);
 /* Fills in that many of those names, and what stat would give for the regular files among them.
  * It may let go of the kernel lock meanwhile. */
 void ahead_stat(struct task *t, const struct path *path, struct peek *peeks, size_t count);

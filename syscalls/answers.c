@@ -63,19 +63,26 @@ static bool add(struct draft *draft, const char *name, const struct path *path,
 }
 
 /* The more of its last batch a task has used, the more it gets; after a waste it gets a rest. */
+static void judge_last_batch(struct task *t)
+{
+	struct answer_habits *habits = &t->habits;
+
+	if (!habits->given)
+		return;
+
+	const bool wasted = 4 * (size_t)context_answers_used(t->context) < habits->given;
+
+	habits->rest = habits->last_rest = wasted ? min(2 * habits->last_rest + 8, REST_MAX) : 0;
+	habits->batch = wasted ? 0 : min(2 * max(habits->batch + 0, FIRST_BATCH), BATCH_MAX);
+	habits->given = 0;
+	if (!wasted)
+		ahead_confirm(t);
+}
+
 static size_t next_batch_size(struct task *t)
 {
 	struct answer_habits *habits = &t->habits;
 
-	if (habits->given) {
-		bool wasted = 4 * (size_t)context_answers_used(t->context) < habits->given;
-
-		habits->rest = habits->last_rest =
-			wasted ? min(2 * habits->last_rest + 8, REST_MAX) : 0;
-		habits->batch =
-			wasted ? 0 : min(2 * max(habits->batch + 0, FIRST_BATCH), BATCH_MAX);
-		habits->given = 0;
-	}
 	if (!habits->rest)
 		return habits->batch ?: FIRST_BATCH;
 	habits->rest--;
@@ -103,6 +110,7 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	}
 	if (!S_ISREG(path_inode(path)->attr.mode))
 		return;
+	judge_last_batch(t);
 
 	size_t count = ahead_note(t, path);
 	struct draft draft;

@@ -271,13 +271,13 @@ TEST_IF(the_value_is_in_no_memory_or_file_of_the_box, geteuid() == 0)
 
 	test_write_file("../search.py", search_py);
 
-	char *found =
-		shell_ok("mkfifo ../in ../out; %s < ../in > ../out 2> ../log & "
-			 "exec 3> ../in; read line < ../out; keeper=$(pgrep -P $!);"
-			 "python3 ../search.py $keeper " TOKEN "; python3 ../search.py $keeper %s;"
-			 "grep -a " TOKEN " /proc/$!/environ /proc/$!/cmdline /proc/$keeper/environ;"
-			 "echo >&3; wait $!",
-			 run, decoy);
+	char *found = shell_ok(
+		"mkfifo ../in ../out; %s < ../in > ../out 2> ../log & "
+		"exec 3> ../in; read line < ../out; keeper=$(pgrep -P $!);"
+		"python3 ../search.py $keeper " TOKEN "; python3 ../search.py $keeper %s;"
+		"grep -a " TOKEN " /proc/$!/environ /proc/$!/cmdline /proc/$keeper/environ;"
+		"echo >&3; wait $!",
+		run, decoy);
 
 	ck_assert_int_ge(strtol(found, &found, 10), 2);
 	ck_assert_int_eq(strncmp(found, "\nsentry\nguest\n", strlen("\nsentry\nguest\n")), 0);
