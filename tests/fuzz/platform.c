@@ -234,6 +234,10 @@ struct answers *context_answers(struct context *context, size_t *room)
 	return (struct answers *)space;
 }
 
+void context_expect_delay(struct context *context)
+{
+}
+
 unsigned context_answers_used(const struct context *context)
 {
 	return 1;
