@@ -48,5 +48,6 @@ END
 	ask='tty; echo ready; read -r word; echo got-$word'
 	serve='trap "echo stopping; exit 3" TERM; echo hello >/tmp/index.html
 		httpd -p 8080 -h /tmp; echo serving; sleep 60 & wait'
+	# The kernel may go on to kill the sentry, of which Turret tells. The status is the same.
 	hog='dd if=/dev/zero of=/dev/null bs=200M count=1'
 }

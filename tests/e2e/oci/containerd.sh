@@ -42,7 +42,7 @@ tasks() {
 	cat volume/file
 	$run --rm localhost/test:1 absent absent 2>&1 | grep -o 'executable file not found'
 	on_terminal $run --rm -t localhost/test:1 asker sh -c "$ask"
-	status_of $run --rm --memory-limit 67108864 localhost/test:1 hog sh -c "$hog" | tail -n 1
+	status_of $run --rm --memory-limit 67108864 localhost/test:1 hog sh -c "$hog" 2>&1 | tail -n 1
 
 	join_network one && join_network two
 	$run -d --with-ns network:/run/netns/one --log-uri "file://$PWD/log" localhost/test:1 server \

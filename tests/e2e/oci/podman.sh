@@ -40,7 +40,7 @@ commands() {
 	status_of run test absent 2>/dev/null
 	status_of run test /etc/passwd 2>/dev/null
 	on_terminal podman run -it test sh -c "$ask"
-	status_of run --memory 64m test sh -c "$hog" | tail -n 1
+	status_of run --memory 64m test sh -c "$hog" 2>&1 | tail -n 1
 	run --annotation turret.policy=--allow-none test true 2>&1 | grep -o 'trust-annotations'
 	podman --runtime-flag trust-annotations run --annotation 'turret.policy=--secret KEY@a.test' \
 		-e KEY=the-value-of-the-key test sh -c 'env | grep ^KEY= | grep -vc the-value'
