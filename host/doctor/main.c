@@ -185,6 +185,7 @@ int main(int argc, char **argv)
 
 	for (int key; (key = options_next(&parser));)
 		*(key == KEY_JSON ? &json : &require_jail) = true;
+	free(parser.operands);
 	signal(SIGCHLD, SIG_DFL);
 
 	json_auto_t *report = examine();

@@ -69,7 +69,9 @@ TEST(it_says_how_to_mend_what_is_missing)
 
 TEST(it_says_why_no_box_can_run)
 {
-	json_t *report = doctor_report("test-without listener,ptrace", 1);
+	/* The leak check of a sanitized build needs ptrace. */
+	json_t *report =
+		doctor_report("ASAN_OPTIONS=detect_leaks=0 test-without listener,ptrace", 1);
 
 	ck_assert(json_is_null(json_at(report, "platform")));
 	ck_assert(!is_ok(report, "platforms.seccomp") && !is_ok(report, "walls.guest_calls"));

@@ -1,12 +1,12 @@
 /* tests/e2e/hog.h - for the tests that run test-hog in a box. */
 #pragma once
 
-#include "tests/harness/shell.h"
+#include "tests/e2e/walls.h"
 
 /* As "./hog", in the workspace. */
 static inline void install_hog(void)
 {
-	shell_ok("cp \"$(command -v test-hog)\" hog");
+	shell_ok("cp %s/test-hog hog", shell_quote(plain_folder()));
 }
 
 /* A sanitized sentry takes more memory than the small limits in these tests. tests/run keeps that

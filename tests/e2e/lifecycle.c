@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "tests/harness/shell.h"
+#include "tests/e2e/hog.h"
 
 /* Guests that have left the command's process group, ignore signals, or never make a call. */
 #define CROWD "setsid sleep 100 & (trap '' TERM HUP; sleep 100) & (while :; do :; done) & "
@@ -96,9 +96,9 @@ TEST(ignored_signals_stay_ignored)
 TEST(a_limit_that_is_too_low_is_named)
 {
 	ck_assert_contains(shell_fails(125, "ulimit -n 256; turret run true"), "ulimit -Hn");
-#ifndef TURRET_SANITIZED
-	ck_assert_contains(shell_fails(125, "ulimit -d 200000; turret run true"), "ulimit -d");
-#endif
+	if (sentry_is_small())
+		ck_assert_contains(shell_fails(125, "ulimit -d 200000; turret run true"),
+				   "ulimit -d");
 }
 
 TEST(closed_streams_are_fine)
