@@ -280,7 +280,7 @@ static const char churn[] =
 	"        pass\n"
 	"    time.sleep(float(sys.argv[2]))\n";
 
-TEST(random_changes_end_as_they_do_natively)
+TEST_TIMEOUT(random_changes_end_as_they_do_natively, test_is_full() ? 300 : 60)
 {
 	const char *script = shell_quote(churn);
 
