@@ -1,6 +1,6 @@
 # The pages that are installed.
 dist_doc_DATA += docs/development.md
-dist_doc_DATA += docs/performance.md
+dist_doc_DATA += docs/performance.md docs/performance.svg
 dist_doc_DATA += docs/box.md
 dist_doc_DATA += docs/images.md
 dist_doc_DATA += docs/copying.md
