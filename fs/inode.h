@@ -60,7 +60,6 @@ struct rename_end {
 	struct inode *inode;
 };
 
-/* All are optional. Where one gives an inode, the caller gets a reference. */
 struct peek {
 	char name[NAME_MAX + 1];
 	bool wanted; /* by the filesystem's `peek`, which may clear it */
@@ -68,6 +67,7 @@ struct peek {
 	struct attr attr;
 };
 
+/* All are optional. Where one gives an inode, the caller gets a reference. */
 struct inode_ops {
 	/* -ENOENT if there is no such name. */
 	int (*lookup)(struct task *t, struct inode *dir, const char *name, struct inode **found);
