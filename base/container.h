@@ -47,11 +47,11 @@ struct boot_rights {
 
 enum container_ask {
 	/* About `path` in the volume `mount`. A path has no "." or "..", and "" is the volume. */
-	ASK_OPEN = 1, /* flags: O_PATH, O_RDONLY or O_RDWR */
+	ASK_OPEN = 1, /* flags: O_PATH, O_RDONLY, or O_RDWR with or without O_APPEND */
 	ASK_CREATE,   /* mode, uid and gid; other: a symbolic link's target */
 	ASK_LINK,     /* other: the new name */
 	ASK_REMOVE,   /* flags: AT_REMOVEDIR or 0 */
-	ASK_RENAME,   /* other: the new name; flags: RENAME_EXCHANGE or 0 */
+	ASK_RENAME,   /* other: the new name; flags: as for renameat2(2), but no whiteout */
 	ASK_CHANGE,   /* flags: enum container_change */
 
 	ASK_PORT,	  /* the same port in the container's network, for the socket `id` */

@@ -217,6 +217,13 @@ int dentry_fetch(struct task *t, struct dentry *parent, const char *name, size_t
 	return 0;
 }
 
+int dentry_refuted(struct dentry *dentry, int err)
+{
+	if (dentry->inode ? err == -ENOENT || err == -ESTALE : err == -EEXIST)
+		dentry->expires = 0;
+	return err;
+}
+
 void dentry_created(struct dentry *absent, struct inode *inode)
 {
 	absent->inode = inode_get(inode);

@@ -94,8 +94,9 @@ struct inode_ops {
 	int (*link)(struct task *t, struct inode *dir, const char *name, struct inode *inode);
 	/* Unlink and rmdir. -ENOTEMPTY is the filesystem's to find, here and in rename. */
 	int (*remove)(struct task *t, struct inode *dir, const char *name, struct inode *inode);
+	/* RENAME_NOREPLACE has been checked, but only against the cache of names. */
 	int (*rename)(struct task *t, const struct rename_end *from, const struct rename_end *to,
-		      bool exchange);
+		      unsigned flags);
 
 	int (*read_link)(struct task *t, struct inode *inode, struct text *target);
 	/* For a link that leads to an object rather than a name, as /proc/PID/fd/N does. */

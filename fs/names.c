@@ -84,12 +84,14 @@ int walk_create(struct walk *walk, struct dentry *entry, struct new_node node, s
 		return !entry ? -EOPNOTSUPP : S_ISREG(node.mode) ? -EACCES : -EPERM;
 	set_owner_and_mode(walk, &node);
 	err = dir->ops->create(walk->task, dir, entry ? entry->name : NULL, &node, made);
-	if (!err && entry) {
-		dentry_created(entry, *made);
-		notify_created(entry, false);
-		audit_created(walk->task, path_in(walk, entry), node.target);
-	}
-	return err;
+	if (!entry)
+		return err;
+	if (err)
+		return dentry_refuted(entry, err);
+	dentry_created(entry, *made);
+	notify_created(entry, false);
+	audit_created(walk->task, path_in(walk, entry), node.target);
+	return 0;
 }
 
 static int make_node(struct task *t, int dirfd, const char *name, struct new_node node,
@@ -199,7 +201,7 @@ static int remove_name(struct walk *walk, bool as_folder)
 		return -EBUSY;
 	err = dir->ops->remove(walk->task, dir, entry->name, entry->inode);
 	if (err)
-		return err;
+		return dentry_refuted(entry, err);
 	dentry_removed(entry);
 	notify_removed(entry);
 	audit_removed(walk->task, path_in(walk, entry));
@@ -342,9 +344,9 @@ int vfs_rename(struct task *t, int old_dirfd, const char *old_name, int new_dirf
 
 	struct rename_end source = end_of(&from), destination = end_of(&to);
 
-	err = source.dir->ops->rename(t, &source, &destination, exchange);
+	err = source.dir->ops->rename(t, &source, &destination, flags);
 	if (err)
-		return err;
+		return dentry_refuted(to.entry, err);
 	notify_renamed(from.entry, to.entry, exchange);
 	audit_renamed(t, path_in(&from.walk, from.entry), path_in(&to.walk, to.entry), exchange);
 	dentry_renamed(from.entry, to.entry, exchange);

@@ -24,6 +24,8 @@
 	(RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH | \
 	 RESOLVE_IN_ROOT | RESOLVE_CACHED)
 
+#define CREATE_TRIES 8
+
 struct open_how open_how_of(int flags, mode_t mode)
 {
 	flags &= flags & O_PATH ? PATH_FLAGS : KNOWN_FLAGS;
@@ -190,7 +192,33 @@ static int open_or_create(struct walk *walk, const struct open_how *how, struct 
 	if (how->flags & O_EXCL)
 		return -EEXIST;
 	result = walk_step(walk, !(how->flags & O_NOFOLLOW));
-	return result ? result : open_existing(walk, (int)how->flags, opened);
+	return result
+		       ?: dentry_refuted(walk->at.dentry,
+					 open_existing(walk, (int)how->flags, opened));
+}
+
+/* Where others share the folder, the name may come or go between the lookup and its use. */
+static bool lost_race(const struct walk *walk, int err)
+{
+	return err == -EEXIST || ((err == -ENOENT || err == -ESTALE) && walk->at.dentry &&
+				  dentry_is_refuted(walk->at.dentry));
+}
+
+static int open_creating(struct task *t, int dirfd, const char *name, const struct open_how *how,
+			 struct file **opened)
+{
+	for (int tries = 1;; tries++) {
+		scoped_walk struct walk walk = walk_for(t);
+
+		walk.resolve = how->resolve;
+
+		int err = walk_start(&walk, dirfd, name) ?: WALK_AGAIN;
+
+		while (err == WALK_AGAIN)
+			err = open_or_create(&walk, how, opened);
+		if (how->flags & O_EXCL || tries == CREATE_TRIES || !lost_race(&walk, err))
+			return err;
+	}
 }
 
 int vfs_open_how(struct task *t, int dirfd, const char *name, const struct open_how *how,
@@ -201,19 +229,12 @@ int vfs_open_how(struct task *t, int dirfd, const char *name, const struct open_
 
 	if (t && fifo_open_parked(t))
 		return resume_open(t, opened);
+	if (flags & O_CREAT)
+		return open_creating(t, dirfd, name, how, opened);
 	walk.resolve = how->resolve;
 
-	int err = walk_start(&walk, dirfd, name);
+	int err = walk_start(&walk, dirfd, name) ?: walk_to_end(&walk, !(flags & O_NOFOLLOW));
 
-	if (err)
-		return err;
-	if (flags & O_CREAT) {
-		do
-			err = open_or_create(&walk, how, opened);
-		while (err == WALK_AGAIN);
-		return err;
-	}
-	err = walk_to_end(&walk, !(flags & O_NOFOLLOW));
 	if (err)
 		return err;
 	if ((flags & O_DIRECTORY) && !dentry_is_folder(walk.at.dentry))

@@ -3,6 +3,7 @@
  * by the time it goes, so freeing never recurses. */
 #include <dirent.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -178,8 +179,10 @@ static int tmpfs_remove(struct task *t, struct inode *dir, const char *name, str
 }
 
 static int tmpfs_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
-			bool exchange)
+			unsigned flags)
 {
+	const bool exchange = flags & RENAME_EXCHANGE;
+
 	if (exchange) {
 		remove_name(to->dir, to->name);
 	} else if (to->inode) {

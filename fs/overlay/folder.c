@@ -2,6 +2,7 @@
  * An operation first copies up all that it needs, which changes nothing that a guest can see, and
  * then prepares the store once and cannot fail. Host syscalls: none. */
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "fs/overlay/live.h"
@@ -367,8 +368,9 @@ static void moved(struct overlay_inode *inode)
 }
 
 int overlay_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
-		   bool exchange)
+		   unsigned flags)
 {
+	const bool exchange = flags & RENAME_EXCHANGE;
 	struct overlay_inode *old_folder = overlay_inode(from->dir);
 	struct overlay_inode *new_folder = overlay_inode(to->dir);
 	struct overlay_inode *inode = overlay_inode(from->inode);

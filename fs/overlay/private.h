@@ -130,7 +130,7 @@ int overlay_create(struct task *t, struct inode *dir, const char *name, const st
 int overlay_link(struct task *t, struct inode *dir, const char *name, struct inode *vfs);
 int overlay_remove(struct task *t, struct inode *dir, const char *name, struct inode *vfs);
 int overlay_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
-		   bool exchange);
+		   unsigned flags);
 
 /* meet.c. Call the first before any inode is made. */
 void meet_view(struct overlay *overlay);

@@ -1,5 +1,5 @@
 /* fs/volume/file.c - a volume's open regular files.
- * All that have one file open share its two descriptors. The one for reading is also what a
+ * All that have one file open share its descriptors. The one for reading is also what a
  * mapping gets that must not become writable.
  * Host syscalls: pread64, pwrite64, lseek, fallocate, newfstatat, close. */
 #include "base/alloc.h"
@@ -20,8 +20,7 @@ static int open_as(struct node *node, int flags)
 
 	if (fd < 0 || fstat(fd, &status))
 		return fd < 0 ? fd : -errno;
-	if (!S_ISREG(status.st_mode) ||
-	    (!node_is(node, &status) && node->opens && flags == O_RDONLY))
+	if (!S_ISREG(status.st_mode) || (!node_is(node, &status) && node->opens && flags != O_RDWR))
 		return -ESTALE;
 	node_update(node, &status);
 	descriptors++;
@@ -36,6 +35,15 @@ static int descriptor(struct node *node, bool writable)
 
 	*slot = max(fd, -1);
 	return fd;
+}
+
+/* Others may be adding to the file too, so the host has to find its end. A file that has lost its
+ * name cannot be opened again, and makes do with the plain descriptor. */
+static int appending_descriptor(struct node *node)
+{
+	if (node->append_fd < 0)
+		node->append_fd = max(open_as(node, O_RDWR | O_APPEND), -1);
+	return node->append_fd >= 0 ? node->append_fd : node->write_fd;
 }
 
 static int any_descriptor(const struct node *node)
@@ -64,13 +72,13 @@ static ssize_t volume_read(struct file *file, struct io *io, off_t *position)
 static ssize_t volume_write(struct file *file, struct io *io, off_t *position)
 {
 	struct node *node = node_of(file->inode);
+	const int fd = file->flags & O_APPEND ? appending_descriptor(node) : node->write_fd;
 	struct stat status;
 
-	/* Others may have added to it. */
-	if (file->flags & O_APPEND && !fstat(node->write_fd, &status))
+	if (file->flags & O_APPEND && !fstat(fd, &status))
 		*position = status.st_size;
 
-	ssize_t put = io_write_host(io, node->write_fd, *position, io->left);
+	ssize_t put = io_write_host(io, fd, *position, io->left);
 
 	if (put > 0) {
 		*position += put;
@@ -125,6 +133,7 @@ static void volume_file_release(struct file *file)
 		return;
 	close_descriptor(&node->read_fd);
 	close_descriptor(&node->write_fd);
+	close_descriptor(&node->append_fd);
 }
 
 static const struct file_ops volume_file_ops = {
@@ -152,6 +161,8 @@ int volume_open(struct task *t, struct inode *inode, struct file *file)
 		node->map_id = 0;
 	node->written |= writes;
 	node->opens++;
+	if (writes && file->flags & O_APPEND)
+		appending_descriptor(node);
 	file->ops = &volume_file_ops;
 	return 0;
 }

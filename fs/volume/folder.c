@@ -99,9 +99,10 @@ static void move_name(const struct rename_end *from, const struct rename_end *to
 }
 
 int volume_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
-		  bool exchange)
+		  unsigned flags)
 {
-	struct container_request request = { .flags = exchange ? RENAME_EXCHANGE : 0 };
+	const bool exchange = flags & RENAME_EXCHANGE;
+	struct container_request request = { .flags = flags };
 	int error = node_address(node_of(from->dir), from->name, ASK_RENAME, &request);
 
 	if (to->inode && !exchange)

@@ -80,7 +80,7 @@ struct node *node_get(struct volume *volume, const struct stat *status)
 
 	inode_init(&node->vfs, &volume->fs, &volume_inode_ops);
 	node->vfs.read_only = volume->options.read_only;
-	node->read_fd = node->write_fd = -1;
+	node->read_fd = node->write_fd = node->append_fd = -1;
 	node_update(node, status);
 	return node;
 }

@@ -26,7 +26,7 @@ struct node {
 	size_t name_count;
 
 	struct cached_fd folder_fd;
-	int read_fd, write_fd; /* only while a guest has it open; else -1 */
+	int read_fd, write_fd, append_fd; /* only while a guest has it open; else -1 */
 	unsigned opens;
 	bool written;
 	uint64_t map_id; /* 0 until it is mapped, and again after a change */
@@ -91,7 +91,7 @@ int volume_create(struct task *t, struct inode *dir, const char *name,
 int volume_link(struct task *t, struct inode *dir, const char *name, struct inode *inode);
 int volume_remove(struct task *t, struct inode *dir, const char *name, struct inode *inode);
 int volume_rename(struct task *t, const struct rename_end *from, const struct rename_end *to,
-		  bool exchange);
+		  unsigned flags);
 
 /* file.c */
 int volume_open(struct task *t, struct inode *inode, struct file *file);

@@ -48,10 +48,11 @@ static int open_file(const struct view_entry *volume, const struct container_req
 {
 	const bool read_only = volume->flags & VIEW_READ_ONLY;
 	const int flags = (int)request->flags;
+	const bool writes = (flags & ~O_APPEND) == O_RDWR;
 
-	if (flags != O_PATH && flags != O_RDONLY && flags != O_RDWR)
+	if (flags != O_PATH && flags != O_RDONLY && !writes)
 		return -EINVAL;
-	if (flags == O_RDWR && read_only)
+	if (writes && read_only)
 		return -EROFS;
 
 	scoped_fd int place = inside_find_plainly(volume->fd, request->path);
@@ -124,7 +125,8 @@ static int link_or_rename(int volume_fd, const struct container_request *request
 		return min(from, to);
 	if (request->type == ASK_LINK)
 		return outcome(linkat(from, old_name, to, new_name, 0));
-	return outcome(renameat2(from, old_name, to, new_name, request->flags & RENAME_EXCHANGE));
+	return outcome(renameat2(from, old_name, to, new_name,
+				 request->flags & (RENAME_EXCHANGE | RENAME_NOREPLACE)));
 }
 
 static int change_size(int place, off_t size)

@@ -73,6 +73,30 @@ TEST(the_root_and_volumes_write_through)
 	ck_assert_output("root\nchanged\nlo", "cat root/file single data/short");
 }
 
+/* The root trusts its cached names the longest. GNU mv -n asks for RENAME_NOREPLACE. */
+TEST(a_name_that_another_has_just_made_or_removed_is_not_mistaken)
+{
+	bundle_make("echo mine >/mine; ls /made /taken /gone 2>&-; : >/looked; read go; "
+		    "echo more >>/made; echo anew >>/gone; /usr/bin/mv -n /mine /taken; true",
+		    (struct bundle){ .mounts = BIND("/usr", "/usr", ", \"ro\"") });
+	shell_ok("ln -s usr/lib usr/lib64 root; echo old >root/gone");
+	ck_assert_output("/gone\n",
+			 "{ until [ -e root/looked ]; do sleep 0.01; done; rm root/gone; "
+			 "echo theirs | tee root/made >root/taken; echo; } | " OCI "run one");
+	ck_assert_output("theirs\nmore\nanew\ntheirs\nmine\n", "cd root; cat made gone taken mine");
+}
+
+TEST(two_containers_append_to_one_file_and_lose_nothing)
+{
+	bundle_make("mktemp /readyXXXXXX; until [ -e /go ]; do sleep 0.01; done; i=0; "
+		    "while [ $((i += 1)) -le 5000 ]; do echo line; done >>/log",
+		    PLAIN);
+	shell_ok(OCI
+		 "run one & " OCI "run two & "
+		 "until [ $(ls root | grep -c ready) = 2 ]; do sleep 0.01; done; : >root/go; wait");
+	ck_assert_output("10000\n", "grep -cx line root/log");
+}
+
 TEST(what_is_read_only_or_masked_stays_so)
 {
 	shell_ok("mkdir -p data/kept data/hidden && echo secret | tee data/key >data/hidden/key && "
