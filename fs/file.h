@@ -42,6 +42,9 @@ struct file_ops {
 	 * wait in a way of its own may return task_park(). */
 	ssize_t (*read)(struct file *file, struct io *io, off_t *position);
 	ssize_t (*write)(struct file *file, struct io *io, off_t *position);
+	/* The file's first bytes, for a read that may never come, so nothing may show it. Fails for
+	 * a file that could change without a call. */
+	ssize_t (*read_ahead)(struct file *file, void *buffer, size_t length);
 	/* The new position. Without it the file is a stream: lseek and pread give -ESPIPE. */
 	off_t (*seek)(struct task *t, struct file *file, off_t offset, int whence);
 	/* The events that hold now. Without it the file is always ready, and epoll refuses it. */

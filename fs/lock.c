@@ -264,34 +264,61 @@ static int decode_range(struct task *t, struct file *file, const struct flock *g
 	return 0;
 }
 
-long lock_fcntl(struct task *t, struct file *file, int command, guest_addr flock)
+static int decode_request(struct task *t, struct file *file, int command, const struct flock *given,
+			  struct lock *request)
 {
 	bool by_file = command == F_OFD_GETLK || command == F_OFD_SETLK || command == F_OFD_SETLKW;
 	bool test = command == F_GETLK || command == F_OFD_GETLK;
-	struct lock request = { .owner = file, .pid = -1 };
-	struct flock given;
-	int err = copy_from_guest(t, &given, flock, sizeof(given));
+	const int type = given->l_type;
 
-	if (!err)
-		err = decode_range(t, file, &given, &request);
+	*request =
+		by_file ? (struct lock){ .owner = file, .pid = -1, .type = type }
+			: (struct lock){ .owner = task_files(t), .pid = task_pid(t), .type = type };
+
+	int err = decode_range(t, file, given, request);
+
 	if (err)
 		return err;
-	request.type = given.l_type;
-	if (request.type != F_RDLCK && request.type != F_WRLCK && (test || request.type != F_UNLCK))
+	if (type != F_RDLCK && type != F_WRLCK && (test || type != F_UNLCK))
 		return -EINVAL;
-	if (!test && request.type != F_UNLCK &&
-	    !(request.type == F_RDLCK ? file_readable(file) : file_writable(file)))
+	if (!test && type != F_UNLCK &&
+	    !(type == F_RDLCK ? file_readable(file) : file_writable(file)))
 		return -EBADF;
-	if (!by_file) {
-		request.owner = task_files(t);
-		request.pid = task_pid(t);
-	} else if (given.l_pid) {
-		return -EINVAL;
-	}
-	if (test)
+	return by_file && given->l_pid ? -EINVAL : 0;
+}
+
+long lock_fcntl(struct task *t, struct file *file, int command, guest_addr flock)
+{
+	struct lock request;
+	struct flock given;
+	int err = copy_from_guest(t, &given, flock, sizeof(given))
+			  ?: decode_request(t, file, command, &given, &request);
+
+	if (err)
+		return err;
+	if (command == F_GETLK || command == F_OFD_GETLK)
 		return test_record_lock(t, file->inode, &request, &given, flock);
 	return set_record_lock(t, file->inode, &request,
 			       command == F_SETLKW || command == F_OFD_SETLKW);
+}
+
+long lock_set_now(struct task *t, struct file *file, const struct flock *given)
+{
+	struct lock request;
+
+	return decode_request(t, file, F_SETLK, given, &request)
+		       ?: set_record_lock(t, file->inode, &request, false);
+}
+
+bool locks_are_certain(struct task *t, const struct file *file, size_t count)
+{
+	const struct lock all = { .owner = task_files(t), .type = F_WRLCK, .last = END_OF_FILE };
+	const struct lock_set *set = file->inode->locks;
+
+	/* One request adds at most two ranges. */
+	return lock_count + 2 * count < MAX_LOCKS &&
+	       (!set || (list_empty(&set->waiters.waiters) &&
+			 !find_conflict(file->inode, RECORD_LOCKS, &all)));
 }
 
 long lock_flock(struct task *t, struct file *file, int operation)

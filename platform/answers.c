@@ -1,4 +1,4 @@
-/* platform/answers.c - the sentry's half of answers given ahead; see stub/slot.h. */
+/* platform/answers.c - the sentry's half of answers given ahead, and of delegations; see stub/slot.h. */
 #include "platform/context.h"
 
 #define CACHE_LINE 64
@@ -7,13 +7,33 @@ static struct list holders; /* contexts whose stubs may still use theirs */
 static uint32_t epoch, folder_epoch;
 static bool any_folder_known;
 
-struct answers *context_answers(struct context *context, size_t *room)
+/* Where the slot's data is free for the reply to the call in hand. */
+static size_t after_windows(const struct context *context)
 {
 	size_t at = 0;
 
 	for (unsigned i = 0; i < context->window_count; i++)
 		at = max(at, (size_t)context->windows[i].offset + context->windows[i].length);
-	at = (at + CACHE_LINE - 1) & -CACHE_LINE;
+	return (at + CACHE_LINE - 1) & -CACHE_LINE;
+}
+
+struct delegation *context_delegation(struct context *context, char **content, size_t *room)
+{
+	const size_t at = after_windows(context);
+
+	if (!platform.lane)
+		return NULL;
+	*content = context->slot->data + at;
+	*room = SLOT_WINDOW_BYTES - at;
+	context->reply_flags |= REPLY_DELEGATION;
+	context->slot->delegation.content_at = at;
+	return &context->slot->delegation;
+}
+
+struct answers *context_answers(struct context *context, size_t *room)
+{
+	const size_t at = after_windows(context);
+
 	if (!platform.lane || at + sizeof(struct answers) + ANSWER_BYTES_MAX > SLOT_WINDOW_BYTES)
 		return NULL;
 	*room = SLOT_WINDOW_BYTES - at - sizeof(struct answers);

@@ -49,6 +49,7 @@ struct context {
 	struct list answers_link;
 	struct order last_order;
 	unsigned loan_count;
+	bool unreported;
 	struct loan *loans[LOANS_PER_CONTEXT];
 };
 

@@ -7,6 +7,8 @@
 #include "platform/ops.h"
 
 #define KEPT_MAX 128
+/* Without a report, loans last until the next request, which may never come. */
+#define UNREPORTED_MAX 32
 
 struct loan {
 	uint64_t file_id;
@@ -18,7 +20,7 @@ struct loan {
 };
 
 static struct loan loans[LOAN_PLACES];
-static unsigned loans_ever_used;
+static unsigned loans_ever_used, unreported;
 static struct map kept;
 static struct list idle_kept, vacant;
 
@@ -85,8 +87,20 @@ void loans_order_closing(struct context *context)
 	}
 }
 
+bool context_end_with_map(struct context *context)
+{
+	if (!platform.lane || unreported == UNREPORTED_MAX)
+		return false;
+	unreported++;
+	context->unreported = true;
+	context->reply_flags |= REPLY_MAP;
+	return true;
+}
+
 void loans_end(struct context *context)
 {
+	unreported -= context->unreported;
+	context->unreported = false;
 	while (context->loan_count) {
 		struct loan *loan = context->loans[--context->loan_count];
 

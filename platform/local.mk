@@ -55,4 +55,4 @@ EXTRA_DIST += platform/stub/stub.ld
 $(turret_stub_OBJECTS): override CFLAGS += -fno-stack-protector -fcf-protection=none -fno-lto -U_FORTIFY_SOURCE
 $(turret_stub_OBJECTS): platform/seccomp/filters.h
 libplatform_a_SOURCES += platform/answers.c
-turret_stub_SOURCES += platform/stub/answers.c platform/stub/folders.c
+turret_stub_SOURCES += platform/stub/answers.c platform/stub/delegation.c platform/stub/folders.c

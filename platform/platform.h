@@ -23,6 +23,7 @@ enum event_kind {
 	EVENT_REPORT = REQUEST_REPORT, /* asked for by context_run_orders() */
 	EVENT_ORDER_FAILED =
 		REQUEST_ORDER_FAILED, /* of context_resume(); the registers are unchanged */
+	EVENT_MAP_FAILED = REQUEST_MAP_FAILED, /* see context_end_with_map(); with a `report` */
 };
 
 /* All of it comes from the guest. */
@@ -130,6 +131,9 @@ void context_get_regs(struct context *context, struct guest_regs *regs);
 void context_set_regs(struct context *context, const struct guest_regs *regs);
 /* Sets %rax alone. */
 void context_set_result(struct context *context, long result);
+/* Makes the address that the queued order_map() gives the call's result, which spares the report
+ * unless it fails. No signal frame may follow in this reply. False if there has to be a report. */
+bool context_end_with_map(struct context *context);
 /* After the report on order_fpu_fetch(): `fpu_frame_size` bytes, as a signal frame holds them. */
 void context_get_fpu(const struct context *context, void *state);
 /* 0 before its first moment. */
@@ -146,6 +150,8 @@ size_t context_cheap_bytes(struct context *context, uint64_t address);
 /* For the reply to the call in hand, with `*room` bytes for records, at least ANSWER_BYTES_MAX.
  * NULL if there can be none. */
 struct answers *context_answers(struct context *context, size_t *room);
+/* The same for the slot's delegation, with room for content. */
+struct delegation *context_delegation(struct context *context, char **content, size_t *room);
 /* By the guest's word. */
 unsigned context_answers_used(const struct context *context);
 /* Has the stub sleep at once, where it would first spin for the reply. */

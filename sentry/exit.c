@@ -7,6 +7,7 @@
 #include "fs/tty/tty.h"
 #include "sentry/audit.h"
 #include "sentry/command.h"
+#include "sentry/delegation.h"
 #include "sentry/ptrace/ptrace.h"
 #include "sentry/seccomp.h"
 #include "sentry/usage.h"
@@ -164,6 +165,7 @@ static void task_free(struct task *t)
 	struct process *p = t->process;
 
 	t->dying = true;
+	delegation_recall();
 	call_end(t);
 	ptrace_note_end(t);
 	give_up_context(t);

@@ -46,6 +46,7 @@ libsentry_a_SOURCES += sentry/jail.c
 libsentry_a_SOURCES += sentry/command.h
 libsentry_a_SOURCES += sentry/command.c
 libsentry_a_SOURCES += sentry/audit.c sentry/audit.h
+libsentry_a_SOURCES += sentry/delegation.c sentry/delegation.h
 libsentry_a_SOURCES += sentry/revoke.c sentry/revoke.h
 libsentry_a_SOURCES += sentry/boot.c
 libsentry_a_SOURCES += sentry/proc/net.c

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "sentry/audit.h"
+#include "sentry/delegation.h"
 #include "sentry/futex.h"
 #include "sentry/ptrace/ptrace.h"
 #include "sentry/revoke.h"
@@ -166,6 +167,7 @@ void task_run_call(struct task *t)
 
 	t->state = TASK_READY;
 	call_drop_waits(t);
+	delegation_recall();
 	revoke_answers_before(t->call.number);
 	t->call.in_handler = true;
 
@@ -215,6 +217,12 @@ static void on_fault(struct task *t, const struct event *event)
 	task_return(t);
 }
 
+/* Nothing that a guest says may pass for one of the sentry's own results. */
+static long reported_result(const struct event *event)
+{
+	return event->report.result <= -ERESTARTSYS ? -EIO : event->report.result;
+}
+
 static void on_guest_event(struct task *t, const struct event *event)
 {
 	t->has_run = true;
@@ -232,6 +240,9 @@ static void on_guest_event(struct task *t, const struct event *event)
 		break;
 	case EVENT_FAULT:
 		on_fault(t, event);
+		break;
+	case EVENT_MAP_FAILED:
+		task_adopt_call(t, SYS_mmap, reported_result(event));
 		break;
 	default:
 		frame_failed(t);
@@ -252,9 +263,7 @@ void task_on_event(void *task, const struct event *event)
 		/* The last word of a vfork child that was killed as it ran. */
 		task_run_call(t);
 	} else if (t->state == TASK_IN_STUB && event->kind == EVENT_REPORT) {
-		/* Nothing that a guest says may pass for one of the sentry's own results. */
-		t->call.stub_result =
-			event->report.result <= -ERESTARTSYS ? -EIO : event->report.result;
+		t->call.stub_result = reported_result(event);
 		task_run_call(t);
 	} else if (t->state == TASK_SETTLING && event->kind == EVENT_REPORT) {
 		ptrace_settled(t, event->report.result);

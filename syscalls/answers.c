@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "fs/ahead.h"
 #include "fs/notify.h"
+#include "sentry/delegation.h"
 #include "sentry/run.h"
 
 #define FIRST_BATCH 32
@@ -30,7 +31,6 @@ static bool begin(struct draft *draft, struct task *t, int fd, size_t result_siz
 	draft->result_size = result_size;
 	draft->answers->fd = fd;
 	draft->answers->result_size = result_size;
-	draft->answers->many = false;
 	draft->answers->first = draft->answers->length = 0;
 	return true;
 }
@@ -122,7 +122,6 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	if (prefix < 0 || !begin(&draft, t, dirfd, size))
 		return;
 	set_prefix(&draft, name, prefix);
-	draft.answers->many = true;
 	t->habits.given = count;
 
 	/* A call that comes while the lock is free ends these answers, as it would later. */
@@ -137,33 +136,16 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	}
 }
 
-/* Only a filesystem that can peek is known to be cheap to ask, and to keep its sizes true. */
-static bool is_plain(const struct file *file)
-{
-	return S_ISREG(file->inode->attr.mode) && file->inode->ops && file->inode->ops->peek &&
-	       file_readable(file) && !file_writable(file);
-}
-
 void answer_after_open(struct task *t, int fd, struct file *file)
 {
-	struct draft draft;
+	const size_t size = t->habits.uses_statx ? sizeof(struct statx) : sizeof(struct stat);
+	struct statx status;
 
-	if (!is_plain(file))
+	if (!file_is_plain(file) || inode_refresh(t, file->inode))
 		return;
-	ahead_note(t, &file->path);
-	if (inode_refresh(t, file->inode) ||
-	    !begin(&draft, t, fd,
-		   t->habits.uses_statx ? sizeof(struct statx) : sizeof(struct stat)))
-		return;
-	set_prefix(&draft, "", 0);
-	add(&draft, "", &file->path, &file->inode->attr);
-}
-
-void answer_after_read(struct task *t, int fd, struct file *file)
-{
-	struct draft draft;
-
-	if (is_plain(file) && file->position == file->inode->attr.size && begin(&draft, t, fd, 0))
+	stat_encode(&file->path, &file->inode->attr, &status, size);
+	delegate_after_open(t, fd, file, &status, size);
+	if (S_ISREG(file->inode->attr.mode) && ahead_note(t, &file->path))
 		ahead_prepare_next(t, &file->path);
 }
 

@@ -11,9 +11,7 @@
 void answer_after_stat(struct task *t, int dirfd, const char *name, const struct path *path,
 		       size_t size);
 void answer_after_open(struct task *t, int fd, struct file *file);
-/* For a read that gave less than was asked for. */
-void answer_after_read(struct task *t, int fd, struct file *file);
-/* For one whose `name` has led to `path`, which is no link. */
+/* For a readlink whose `name` has led to `path`, which is no link. */
 void answer_after_readlink(struct task *t, const char *name, const struct path *path);
 
 /* syscalls/stat.c. Writes `size` bytes: what stat or statx gives for a file beside `path`. */

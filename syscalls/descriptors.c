@@ -11,6 +11,7 @@
 #include "fs/pipe.h"
 #include "fs/sigio.h"
 #include "fs/transfer.h"
+#include "sentry/delegation.h"
 #include "sentry/task.h"
 #include "syscalls/syscalls.h"
 #include "fs/dnotify.h"
@@ -169,15 +170,26 @@ static long control_owner(struct task *t, struct file *file, int command, uint64
 	}
 }
 
+static long set_process_lock(struct task *t, struct file *file, int fd, int command,
+			     guest_addr flock)
+{
+	const long result = lock_fcntl(t, file, command, flock);
+
+	if (!result)
+		delegate_after_lock(t, fd, file);
+	return result;
+}
+
 /* The commands that an O_PATH file refuses. */
 static long control_file(struct task *t, struct file *file, int fd, int command, uint64_t arg)
 {
 	switch (command) {
 	case F_SETFL:
 		return set_status_flags(t, file, fd, (int)arg);
-	case F_GETLK:
 	case F_SETLK:
 	case F_SETLKW:
+		return set_process_lock(t, file, fd, command, guest_addr_of(arg));
+	case F_GETLK:
 	case F_OFD_GETLK:
 	case F_OFD_SETLK:
 	case F_OFD_SETLKW:

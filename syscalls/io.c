@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "fs/transfer.h"
+#include "sentry/delegation.h"
 #include "sentry/usage.h"
-#include "syscalls/answers.h"
 #include "syscalls/syscalls.h"
 
 /* Which of the read and write family a call is. All start with a descriptor, an address and a
@@ -53,8 +53,8 @@ static long transfer(struct task *t, const struct syscall_args *args, unsigned f
 		form & WRITE ? file_write(file, &io, at, flags) : file_read(file, &io, at, flags);
 
 	usage_count_io(t, form & WRITE, result);
-	if (form == READ && result > 0 && (size_t)result < count)
-		answer_after_read(t, fd, file);
+	if (form == READ && result >= 0 && (size_t)result < count)
+		delegate_after_read(t, fd, file);
 	return call_keep_file(t, fd, file, result);
 }
 

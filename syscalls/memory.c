@@ -2,6 +2,7 @@
  * Each checks, gives the stub an order, and takes the stub's report when it runs again. */
 #include <sys/mman.h>
 
+#include "sentry/delegation.h"
 #include "sentry/run.h"
 #include "syscalls/memory.h"
 #include "sentry/memory_locks.h"
@@ -84,7 +85,13 @@ long sys_mmap(struct task *t, const struct syscall_args *args)
 		error = file ? memory_map_file(t, file, &map) : order_map(t->context, &map);
 	if (error)
 		return error == -EAGAIN ? -ERESTARTNOINTR : error;
-	return task_await_stub(t);
+	/* A tracer, or a signal's frame, needs the address here. */
+	if (flags & MAP_LOCKED || !task_unwatched(t) || task_signal_pending(t) ||
+	    !context_end_with_map(t->context))
+		return task_await_stub(t);
+	if (file)
+		delegate_after_mmap(t, arg_fd(args, 4), file);
+	return 0;
 }
 
 /* Only PROT_GROWSDOWN comes here, with which ld.so makes the main stack executable. */

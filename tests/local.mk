@@ -213,6 +213,7 @@ EXTRA_DIST += $(CONTAINER_FILES)
 test_e2e_SOURCES += tests/e2e/container.c
 test_syscalls_SOURCES += tests/syscalls/file_signals.c tests/syscalls/xattr.c
 test_syscalls_SOURCES += tests/syscalls/stat_in_order.c tests/syscalls/readlink_again.c
+test_syscalls_SOURCES += tests/syscalls/actor.h tests/syscalls/one_descriptor.c
 test_syscalls_SOURCES += tests/syscalls/wrapper.c
 check_PROGRAMS += test-load
 test_load_CFLAGS = $(AM_CFLAGS) -pthread

@@ -75,6 +75,18 @@ static ssize_t overlay_read(struct file *file, struct io *io, off_t *position)
 	return got;
 }
 
+/* A file that has a host file of its own may be mapped for writing. A masked one is reported when
+ * it is read. */
+static ssize_t overlay_read_ahead(struct file *file, void *buffer, size_t length)
+{
+	struct overlay_inode *inode = overlay_inode(file->inode);
+	struct io io = io_local(NULL, buffer, length);
+
+	if (!has_lower_content(inode))
+		return inode->node->content == STORE_INLINE ? read_stored(inode, &io, 0) : -EAGAIN;
+	return inode->lower && lower_prepare(inode->lower) ? read_host(inode, &io, 0) : -EAGAIN;
+}
+
 static ssize_t write_chunk(struct overlay_inode *inode, struct io *io, off_t offset)
 {
 	struct io ahead = *io;
@@ -240,6 +252,7 @@ static void overlay_file_release(struct file *file)
 
 static const struct file_ops overlay_file_ops = {
 	.read = overlay_read,
+	.read_ahead = overlay_read_ahead,
 	.write = overlay_write,
 	.seek = overlay_seek,
 	.map = overlay_map,

@@ -444,10 +444,10 @@ int lower_fd(struct lower *lower)
 	return fd;
 }
 
-void lower_prepare(struct lower *lower)
+bool lower_prepare(struct lower *lower)
 {
-	if (lower->on_host && !lower->place && !lower->masked && cached_fd_use(&lower->fd) < 0)
-		open_host(lower, true);
+	return lower->on_host && !lower->place && !lower->masked &&
+	       (cached_fd_use(&lower->fd) >= 0 || open_host(lower, true) >= 0);
 }
 
 const char *lower_text(const struct lower *lower)

@@ -87,7 +87,7 @@ static inline void lower_put_scoped(struct lower **lower)
 /* Finds the regular files with one name that have nothing to hide. It lets go of the kernel lock. */
 void lower_peek(struct lower *folder, struct peek *peeks, size_t count);
 /* Opens a regular file ahead of its first read, unless that would mask it. */
-void lower_prepare(struct lower *lower);
+bool lower_prepare(struct lower *lower);
 
 /* False where the view has an entry of its own for the name, or never shows it. */
 bool lower_may_show(struct lower *folder, const char *name);

@@ -5,39 +5,51 @@
 
 #include "platform/stub/stub.h"
 
-#define USER_ADDRESS_END 0x7ffffffff000UL
-#define HARMLESS_FLAGS	 (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH)
+#define HARMLESS_FLAGS (AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH)
 
-struct question {
-	int fd;
-	uint64_t path, out; /* `path` is 0 for the descriptor itself */
-	uint32_t flags;
-	uint16_t size;
-};
+static void ask(struct stat_question *asked, int fd, uint64_t path_at, uint64_t out, uint32_t flags,
+		uint16_t size)
+{
+	asked->fd = fd;
+	asked->path_at = path_at;
+	asked->out = out;
+	asked->flags = flags;
+	asked->size = size;
+}
 
-static bool decode(const struct guest_regs *regs, struct question *asked)
+bool stat_decode(const struct guest_regs *regs, struct stat_question *asked)
 {
 	switch (regs->rax) {
 	case __NR_stat:
 	case __NR_lstat:
-		*asked = (struct question){ AT_FDCWD, regs->rdi, regs->rsi, 0, STAT_BYTES };
+		ask(asked, AT_FDCWD, regs->rdi, regs->rsi, 0, STAT_BYTES);
 		return regs->rdi;
 	case __NR_fstat:
-		*asked = (struct question){ (int)regs->rdi, 0, regs->rsi, AT_EMPTY_PATH,
-					    STAT_BYTES };
+		ask(asked, (int)regs->rdi, 0, regs->rsi, AT_EMPTY_PATH, STAT_BYTES);
 		return true;
 	case __NR_newfstatat:
-		*asked = (struct question){ (int)regs->rdi, regs->rsi, regs->rdx, regs->r10,
-					    STAT_BYTES };
+		ask(asked, (int)regs->rdi, regs->rsi, regs->rdx, regs->r10, STAT_BYTES);
 		return !(asked->flags & ~HARMLESS_FLAGS);
 	case __NR_statx:
-		*asked = (struct question){ (int)regs->rdi, regs->rsi, regs->r8, regs->rdx,
-					    STATX_BYTES };
+		ask(asked, (int)regs->rdi, regs->rsi, regs->r8, regs->rdx, STATX_BYTES);
 		return !(asked->flags & ~(HARMLESS_FLAGS | AT_STATX_DONT_SYNC)) &&
 		       !(regs->r10 & STATX__RESERVED);
 	default:
 		return false;
 	}
+}
+
+bool stat_copy_path(struct stat_question *asked)
+{
+	char *path = asked->path;
+
+	path[0] = '\0';
+
+	long length = asked->path_at ? guarded_copy_string(path, (char *)asked->path_at,
+							   sizeof(asked->path))
+				     : 1;
+
+	return length > 0 && !path[length - 1] && (*path || asked->flags & AT_EMPTY_PATH);
 }
 
 /* What follows `prefix` in `text`, or NULL. */
@@ -73,30 +85,15 @@ static const struct answer *find(struct thread *thread, const char *path)
 static bool answer_stat(struct thread *thread)
 {
 	const struct answers *answers = thread->answers;
-	char path[ANSWER_PATH_BYTES];
-	struct question asked;
+	struct stat_question asked;
 
-	if (!decode(&thread->regs, &asked) || asked.fd != answers->fd ||
-	    asked.size != answers->result_size)
-		return false;
-	path[0] = '\0';
-
-	long length = asked.path ? guarded_copy_string(path, (char *)asked.path, sizeof(path)) : 1;
-
-	if (length < 1 || path[length - 1] || (!*path && !(asked.flags & AT_EMPTY_PATH)))
+	if (!stat_decode(&thread->regs, &asked) || asked.fd != answers->fd ||
+	    asked.size != answers->result_size || !stat_copy_path(&asked))
 		return false;
 
-	const struct answer *answer = find(thread, path);
+	const struct answer *answer = find(thread, asked.path);
 
 	return answer && !guarded_copy((void *)asked.out, answer->bytes, asked.size);
-}
-
-static bool answer_read(const struct thread *thread)
-{
-	const struct guest_regs *regs = &thread->regs;
-
-	return regs->rax == __NR_read && (int)regs->rdi == thread->answers->fd &&
-	       regs->rsi < USER_ADDRESS_END && regs->rdx < USER_ADDRESS_END - regs->rsi;
 }
 
 bool answer_here(struct thread *thread)
@@ -104,8 +101,7 @@ bool answer_here(struct thread *thread)
 	const struct answers *answers = thread->answers;
 
 	if (!answers || answers->epoch != __atomic_load_n(&box_words()->epoch, __ATOMIC_ACQUIRE) ||
-	    __builtin_ia32_rdtsc() - thread->posted > ANSWER_LIFE_TICKS ||
-	    !(answers->result_size ? answer_stat(thread) : answer_read(thread)))
+	    __builtin_ia32_rdtsc() - thread->posted > ANSWER_LIFE_TICKS || !answer_stat(thread))
 		return false;
 	thread->answers_used++;
 	thread->regs.rax = 0;
@@ -123,8 +119,7 @@ void keep_answers(struct thread *thread, unsigned flags)
 
 void drop_answers(struct thread *thread)
 {
-	/* For single answers the sentry does not ask, and the store would take a line from it. */
-	if (thread->answers && thread->answers->many)
+	if (thread->answers)
 		WRITE_ONCE(thread->slot->answers_used, thread->answers_used);
 	thread->answers = NULL;
 }

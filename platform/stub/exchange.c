@@ -94,6 +94,13 @@ static void sleep_until_reply(const struct thread *thread)
 	WRITE_ONCE(slot->stub_state, STUB_RUNNING);
 }
 
+static enum request_kind sequel_to(unsigned flags)
+{
+	if (flags & REPLY_REPORT)
+		return REQUEST_REPORT;
+	return flags & REPLY_MAP ? REQUEST_MAP_FAILED : REQUEST_ORDER_FAILED;
+}
+
 void follow_replies(struct thread *thread)
 {
 	struct slot *slot = thread->slot;
@@ -112,16 +119,19 @@ void follow_replies(struct thread *thread)
 		if (!(flags & REPLY_REPORT) && result >= 0) {
 			if (flags & REPLY_REGS)
 				thread->regs = slot->regs;
+			if (flags & REPLY_MAP)
+				thread->regs.rax = result;
 			if (thread->regs.rax == (uint64_t)-EINTR)
 				thread->eintr_at = thread->regs.rip;
 			keep_answers(thread, flags);
+			thread->delegated = flags & REPLY_DELEGATION;
 			if (flags & REPLY_PLAIN_FOLDER)
 				keep_folder(thread);
 			WRITE_ONCE(slot->finished, thread->count);
 			return;
 		}
 		thread->request.words[0] = result;
-		post(thread, flags & REPLY_REPORT ? REQUEST_REPORT : REQUEST_ORDER_FAILED);
+		post(thread, sequel_to(flags));
 	}
 }
 

@@ -24,6 +24,7 @@ enum request_kind {
 	REQUEST_FAULT,
 	REQUEST_REPORT,
 	REQUEST_ORDER_FAILED,
+	REQUEST_MAP_FAILED,
 	REQUEST_BROKEN, /* the stub itself has faulted */
 };
 
@@ -46,6 +47,8 @@ enum reply_flag {
 	REPLY_REPORT = 4,
 	REPLY_ANSWERS = 8,
 	REPLY_PLAIN_FOLDER = 16,
+	REPLY_DELEGATION = 32,
+	REPLY_MAP = 64, /* the result is that of the orders */
 };
 
 /* One cache line, written by the sentry. */
@@ -107,6 +110,42 @@ struct order {
 	uint64_t arg[9];
 };
 
+#define STAT_BYTES  144
+#define STATX_BYTES 256
+
+enum delegated_right {
+	MAY_READ = 1, /* read, pread and lseek, and the question whether it is a terminal */
+	MAY_CLOSE = 2,
+	MAY_LOCK = 4, /* F_SETLK and F_SETLKW; never with another right */
+};
+
+#define DELEGATION_VALUE    ((1UL << 62) - 1)
+#define DELEGATION_CLOSED   (1UL << 62)
+#define DELEGATION_RECALLED (1UL << 63)
+#define DELEGATED_LOCKS	    10
+
+struct delegated_lock {
+	int16_t type;
+	int64_t start, length;
+};
+
+/* Comes with a reply, and lets the stub serve some calls on `fd`: until the thread's next request,
+ * until the sentry recalls it, or for ANSWER_LIFE_TICKS. Each side changes `state` atomically, so a
+ * call either counts before the recall or goes to the sentry. See sentry/delegation.h. */
+struct delegation {
+	uint64_t state; /* the position, or else the number of `locks`, under the two flags */
+	int32_t fd;
+	uint16_t rights;
+	uint16_t stat_size;		     /* STAT_BYTES, STATX_BYTES or 0 */
+	uint32_t content_at, content_length; /* the file's first bytes, in the slot's data */
+	uint64_t end;			     /* of the file, or UINT64_MAX */
+	uint32_t reads, bytes_read;
+	union {
+		char stat[STATX_BYTES];
+		struct delegated_lock locks[DELEGATED_LOCKS];
+	};
+};
+
 #define SLOT_WINDOWS 8
 #define SLOT_ORDERS  96
 /* Windows fill the data from its start up to this; the rest is for the sentry's own writes. */
@@ -117,10 +156,11 @@ struct slot {
 	struct reply reply __attribute__((aligned(128)));
 	uint32_t bell __attribute__((aligned(128)));
 	uint32_t stub_state;   /* it sleeps on `reply.count` */
-	uint32_t answers_used; /* of the last that were `many` */
+	uint32_t answers_used; /* of the last that were given */
 	struct window windows[SLOT_WINDOWS] __attribute__((aligned(64)));
 	struct guest_regs regs __attribute__((aligned(64)));
 	uint32_t finished; /* the count of the last reply that has led back to the guest */
+	struct delegation delegation __attribute__((aligned(64)));
 	struct order orders[SLOT_ORDERS] __attribute__((aligned(64)));
 	char data[] __attribute__((aligned(64)));
 };
@@ -150,15 +190,14 @@ struct box_words {
 	struct doorbell doorbell __attribute__((aligned(64)));
 };
 
-/* Results that come with a reply, for calls that may follow it: the stat of some files, or the end
- * of one. They hold until the thread's next request, until the box's `epoch` is another, or for
+/* Results that come with a reply, for calls that may follow it: the stat of some files.
+ * They hold until the thread's next request, until the box's `epoch` is another, or for
  * ANSWER_LIFE_TICKS, some milliseconds. The sentry raises the epoch before any call, of any thread,
  * that could change one. So the stub gives just what the sentry would. */
 struct answers {
 	uint32_t epoch;
 	int32_t fd;	      /* the calls' first argument */
-	uint16_t result_size; /* STAT_BYTES or STATX_BYTES; 0 says that a read is at the end */
-	bool many;
+	uint16_t result_size; /* STAT_BYTES or STATX_BYTES */
 	uint32_t first,
 		length; /* in `records`, where a string that starts every path comes first */
 	char records[] __attribute__((aligned(8)));
@@ -169,8 +208,6 @@ struct answer {
 	char bytes[];  /* the result, then the rest of the path */
 };
 
-#define STAT_BYTES	  144
-#define STATX_BYTES	  256
 #define ANSWER_PATH_BYTES 512
 #define ANSWER_BYTES_MAX  1024 /* the string, or one answer */
 #define ANSWER_LIFE_TICKS 25000000

@@ -174,6 +174,7 @@ void thread_main(uint64_t number, uint64_t cookie)
 	thread->eintr_at = 0;
 	thread->posted = __builtin_ia32_rdtsc();
 	thread->answers = NULL;
+	thread->delegated = false;
 	thread->folders.count = 0;
 	must(host_call(__NR_arch_prctl, ARCH_SET_GS, (uint64_t)thread, 0, 0));
 	must(host_call(__NR_sigaltstack, (uint64_t)&stack, 0, 0, 0));

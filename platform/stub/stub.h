@@ -26,6 +26,7 @@ struct thread {
 	uint64_t posted;	       /* when the last request was made */
 	const struct answers *answers; /* or NULL */
 	uint32_t next_answer, answers_used;
+	bool delegated;		/* the last reply came with the slot's delegation */
 	uint64_t eintr_at;	/* where the guest went on with the sentry's last EINTR */
 	struct request request; /* the next, while it is put together */
 	struct known_folders folders;
@@ -146,10 +147,25 @@ void on_lane_call_cmp(void);
 void on_interrupt(void);
 
 /* answers.c */
+
+struct stat_question {
+	int fd;
+	uint64_t path_at, out; /* `path_at` is 0 for the descriptor itself */
+	uint32_t flags;
+	uint16_t size;
+	char path[ANSWER_PATH_BYTES];
+};
+
+/* Whether the call is a plain one of the stat family. The second then fills in `path`. */
+bool stat_decode(const struct guest_regs *regs, struct stat_question *asked);
+bool stat_copy_path(struct stat_question *asked);
 /* Whether the thread's call is now done, without the sentry. */
 bool answer_here(struct thread *thread);
 void keep_answers(struct thread *thread, unsigned reply_flags);
 void drop_answers(struct thread *thread);
+
+/* delegation.c: as answer_here(). */
+bool serve_delegated(struct thread *thread);
 
 /* folders.c */
 bool answer_readlink_here(struct thread *thread);

@@ -26,7 +26,7 @@ static void forward_call(struct thread *thread)
 	const struct guest_regs *regs = &thread->regs;
 	uint64_t *words = thread->request.words;
 
-	if (answer_here(thread) || answer_readlink_here(thread))
+	if (serve_delegated(thread) || answer_here(thread) || answer_readlink_here(thread))
 		return;
 	words[0] = (int64_t)(int32_t)regs->rax;
 	words[1] = regs->rdi;

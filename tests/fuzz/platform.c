@@ -29,7 +29,7 @@ struct context {
 	struct guest_regs regs;
 };
 
-uint8_t mock_memory[MOCK_MEMORY_BYTES];
+_Alignas(struct delegation) uint8_t mock_memory[MOCK_MEMORY_BYTES];
 
 /* None is used twice within an input, so a use after its release is seen. */
 static struct context contexts[CONTEXTS_MAX];
@@ -232,6 +232,21 @@ struct answers *context_answers(struct context *context, size_t *room)
 
 	*room = sizeof(space) - sizeof(struct answers);
 	return (struct answers *)space;
+}
+
+/* It lies in the guest's memory, where an input can change it. */
+struct delegation *context_delegation(struct context *context, char **content, size_t *room)
+{
+	static char space[SLOT_WINDOW_BYTES];
+
+	*content = space;
+	*room = sizeof(space);
+	return (struct delegation *)(mock_memory + MOCK_MEMORY_BYTES - PAGE_BYTES);
+}
+
+bool context_end_with_map(struct context *context)
+{
+	return context == contexts;
 }
 
 void context_expect_delay(struct context *context)

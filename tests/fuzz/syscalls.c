@@ -160,7 +160,7 @@ static void make_call(struct context *context, struct input *input, bool settle)
 static void raise_event(struct context *context, struct input *input)
 {
 	static const enum event_kind kinds[] = { EVENT_INTERRUPT, EVENT_FAULT, EVENT_REPORT,
-						 EVENT_ORDER_FAILED };
+						 EVENT_ORDER_FAILED, EVENT_MAP_FAILED };
 	struct event event = { input_choice(input, kinds), .call.number = input_byte(input) };
 
 	mock_raise(context, &event);

@@ -1,12 +1,9 @@
 /* Calls that go through a folder in order, which a box answers ahead: nothing may show that. */
 #include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "tests/harness/test.h"
+#include "tests/syscalls/actor.h"
 
 #define FILES 60
 
@@ -44,45 +41,7 @@ static bool get_under_way(int folder)
 	return right;
 }
 
-/* Another thread, which acts while this one makes no call. */
-static atomic_int turn;
 static int folder_fd, file_fd;
-
-static void *act(void *action)
-{
-	turn = 1;
-	while (turn != 2)
-		sched_yield();
-	((void (*)(void))action)();
-	turn = 3;
-	while (turn != 4)
-		sched_yield();
-	return NULL;
-}
-
-static pthread_t start_actor(void (*action)(void))
-{
-	pthread_t thread;
-
-	turn = 0;
-	ck_assert_int_eq(pthread_create(&thread, NULL, act, action), 0);
-	while (turn != 1)
-		sched_yield();
-	return thread;
-}
-
-static void let_act(void)
-{
-	turn = 2;
-	while (turn != 3)
-		sched_yield();
-}
-
-static void end_actor(pthread_t thread)
-{
-	turn = 4;
-	pthread_join(thread, NULL);
-}
 
 static long size_after(void (*action)(void), int folder)
 {
