@@ -84,13 +84,14 @@ struct boot *boot_decode(int fd)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) || (size_t)status.st_size < sizeof(size_t) + sizeof(struct boot))
-		die("turret-sentry is part of `turret run` and does not run by itself");
+	if (fstat(fd, &status))
+		die("cannot read what the box is to run: %m");
 
 	static char *record;
 
 	record = alloc_bytes(status.st_size);
-	if (pread(fd, record, status.st_size, 0) != status.st_size ||
+	if ((size_t)status.st_size < sizeof(size_t) + sizeof(struct boot) ||
+	    pread(fd, record, status.st_size, 0) != status.st_size ||
 	    *(size_t *)record != sizeof(struct boot))
 		die("turret and turret-sentry are of different builds; install Turret again");
 

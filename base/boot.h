@@ -2,8 +2,8 @@
  *
  * The host side executes turret-sentry in a new session, with default signal actions, an empty
  * environment and no argument. Descriptor 2 is a pipe for its diagnostics and --strace lines.
- * BOOT_FD is a memfd that holds an encoded `struct boot`; the descriptors named in that are
- * inherited under their own numbers, and the sentry has no others. -1 stands for none. */
+ * BOOT_FD, and descriptor 1 with it, is a socket for base/handover.h. The sentry has no other
+ * descriptors than these and the ones named here, where -1 stands for none. */
 #pragma once
 
 #include <sys/ioctl.h>

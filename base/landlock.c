@@ -38,9 +38,9 @@ void privileges_drop(void)
 		die("cannot drop the privileges of %s: %m", program_invocation_short_name);
 }
 
-void close_all_on_exec(void)
+static void close_all(unsigned flags)
 {
-	if (!syscall(SYS_close_range, 3, ~0U, CLOSE_RANGE_CLOEXEC))
+	if (!syscall(SYS_close_range, 3, ~0U, flags))
 		return;
 
 	DIR *folder = opendir("/proc/self/fd");
@@ -50,10 +50,24 @@ void close_all_on_exec(void)
 	for (const struct dirent *entry; (entry = readdir(folder));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
-		if (fd > STDERR_FILENO)
+		if (fd <= STDERR_FILENO || fd == dirfd(folder))
+			continue;
+		if (flags & CLOSE_RANGE_CLOEXEC)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
+		else
+			close(fd);
 	}
 	closedir(folder);
+}
+
+void close_all_on_exec(void)
+{
+	close_all(CLOSE_RANGE_CLOEXEC);
+}
+
+void close_all_now(void)
+{
+	close_all(0);
 }
 
 int landlock_version(void)

@@ -23,6 +23,7 @@ enum { RIGHT_TCP_BIND = 1 << 0, RIGHT_TCP_CONNECT = 1 << 1 };
 void privileges_drop(void);
 /* Marks every descriptor above 2. Before Linux 5.11 that takes /proc, so do it ahead of Landlock. */
 void close_all_on_exec(void);
+void close_all_now(void);
 
 /* The version of Landlock's interface, or a negative errno where it cannot be used. */
 int landlock_version(void);

@@ -31,6 +31,8 @@ libhost_a_SOURCES += host/run/applier.c host/run/applier.h
 libhost_a_SOURCES += host/run/watches.c host/run/watches.h
 libhost_a_SOURCES += host/review/unpack.c
 
+# It is static, and every box maps it. So it does without glob(3) and scanf(3), which would bring in
+# 250 KB of name services and number parsers.
 bin_PROGRAMS += turret
 turret_SOURCES = host/cli/main.c host/cli/commands.h
 turret_SOURCES += host/cli/boxes.c host/cli/run.c

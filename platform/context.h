@@ -86,6 +86,7 @@ void order_add(struct context *context, struct order order);
 /* Makes the first stub's slot ready, before it starts. */
 struct context *template_prepare(void);
 void template_started(pid_t first_stub);
+bool spare_awaits_consent(void);
 bool is_template(const struct context *context);
 void template_reported(long result);
 /* Whether a clone that the kernel says `tid` is making may go on. If not, it is to give EINTR. */

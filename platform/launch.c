@@ -135,9 +135,9 @@ void platform_spawn(const struct platform_options *options)
 	stub_socket = pair[0];
 
 	kernel_lock();
-	template_started(first_stub);
 	platform_ops->prepare(template, stub_socket);
 	context_run_orders(template);
+	template_started(first_stub);
 	kernel_unlock();
 }
 

@@ -148,6 +148,11 @@ struct context *context_new(void *owner)
 	return context;
 }
 
+bool spare_awaits_consent(void)
+{
+	return spare && spare->cookie && !spare->may_exist;
+}
+
 bool is_template(const struct context *context)
 {
 	return context == template;
@@ -189,6 +194,7 @@ void template_started(pid_t first_stub)
 {
 	template->host_tid = first_stub;
 	set_host_pid(template->space, first_stub);
+	spare = order_empty_space();
 }
 
 struct context *template_prepare(void)

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/handover.h"
+#include "base/landlock.h"
 #include "fs/audit.h"
 #include "netstack/shared.h"
 #include "netstack/stack.h"
@@ -312,14 +314,22 @@ static void start_first_command(void)
 	}
 }
 
-void sentry_main(const struct syscall_table *table)
+const struct boot *sentry_await_boot(void)
 {
-	boot = boot_decode(BOOT_FD);
-	close(BOOT_FD);
-	trail_start(boot->trail_fd, boot->channel_fd, boot->reply_fd);
-	limits_init(boot->limits, boot->channel_fd);
+	/* What Turret's own parent left open must not reach a box. */
+	close_all_now();
 	prepare_process();
 	loop_init();
+	boot = handover_receive(BOOT_FD);
+	close(BOOT_FD);
+	close(STDOUT_FILENO);
+	return boot;
+}
+
+void sentry_main(const struct syscall_table *table)
+{
+	trail_start(boot->trail_fd, boot->channel_fd, boot->reply_fd);
+	limits_init(boot->limits, boot->channel_fd);
 	host_facts_gather();
 	run_init(table, boot->strace);
 

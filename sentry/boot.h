@@ -7,6 +7,8 @@
 #include "sentry/syscall.h"
 
 /* Reads the boot record, starts the command and serves it until it ends. */
+/* A sentry's program calls these two. */
+const struct boot *sentry_await_boot(void);
 no_return void sentry_main(const struct syscall_table *table);
 
 /* Before the jail closes: notes what /proc, /sys and uname tell of the host. */

@@ -4,5 +4,6 @@
 
 int main(void)
 {
+	sentry_await_boot();
 	sentry_main(&syscall_table);
 }

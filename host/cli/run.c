@@ -20,6 +20,7 @@
 #include "host/record/record.h"
 #include "host/review/hooks.h"
 #include "host/run/run.h"
+#include "host/run/spawn.h"
 #include "host/session/client.h"
 #include "host/session/join.h"
 #include "host/session/stand_in.h"
@@ -181,6 +182,7 @@ int command_run(char **words)
 	request_parse(&request, &run_command, words);
 	from_find(&request);
 	if (request.throwaway) {
+		sentry_load();
 		prepare();
 		request.box = box_open_throwaway(request.workspace);
 		from_begin(&request);

@@ -1,8 +1,8 @@
 #include "host/image/root.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -230,29 +230,34 @@ bool root_is_own(const struct box *box)
 	return !access(file, F_OK);
 }
 
-static bool may_name(const char *file, const char *id)
+static bool may_name(const char *folder, const char *id)
 {
-	scoped_free char *folder = path_parent(file);
 	scoped_root struct root known = { 0 };
 
 	return read_note(folder, &known) == -EPROTONOSUPPORT ||
 	       (known.image && !strcmp(known.image, id));
 }
 
-bool root_image_is_named(const char *id)
+static bool is_named_below(const char *folder, int depth, const char *id)
 {
-	scoped_text struct text pattern = { 0 };
-	glob_t found = { 0 };
+	if (!depth)
+		return may_name(folder, id);
+
+	DIR *listing = opendir(folder);
 	bool named = false;
 
-	if (!state_folder())
+	if (!listing)
 		return false;
-	for (const char *at = state_folder(); *at; at++)
-		text_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-	text_add_string(&pattern, "/*/*/" ROOT_FILE);
-	glob(pattern.bytes, GLOB_NOSORT, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc && !named; i++)
-		named = may_name(found.gl_pathv[i], id);
-	globfree(&found);
+	for (const struct dirent *entry; !named && (entry = readdir(listing));) {
+		scoped_free char *path = path_join(folder, entry->d_name);
+
+		named = *entry->d_name != '.' && is_named_below(path, depth - 1, id);
+	}
+	closedir(listing);
 	return named;
+}
+
+bool root_image_is_named(const char *id)
+{
+	return state_folder() && is_named_below(state_folder(), 2, id);
 }

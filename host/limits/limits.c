@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <signal.h>
-#include <sys/prctl.h>
 
 #include "base/alloc.h"
 #include "host/cli/report.h"
@@ -152,15 +152,12 @@ void limits_prepare(const struct limits *limits, struct boot *boot)
 	cpus_sampled = sampler.cpus;
 }
 
-bool limits_enter(void)
+bool limits_enter(pid_t sentry)
 {
-	if (cgroup.procs_fd >= 0 && write(cgroup.procs_fd, "0", 1) < 0)
+	if (cgroup.procs_fd >= 0 && dprintf(cgroup.procs_fd, "%d", sentry) < 0)
 		return false;
-	if (limit_is_set(&given, LIMIT_CPUS) && CPU_COUNT(&cpus) &&
-	    sched_setaffinity(0, sizeof(cpus), &cpus))
-		return false;
-	/* A sentry that was stopped when Turret died has to run, to end its box. */
-	return !prctl(PR_SET_PDEATHSIG, SIGCONT);
+	return !limit_is_set(&given, LIMIT_CPUS) || !CPU_COUNT(&cpus) ||
+	       !sched_setaffinity(sentry, sizeof(cpus), &cpus);
 }
 
 void limits_start(pid_t sentry, int channel_fd)

@@ -14,8 +14,8 @@
 
 /* Tells the sentry its limits, and makes the box's cgroup if it is to have one. */
 void limits_prepare(const struct limits *limits, struct boot *boot);
-/* In the vfork child that becomes the sentry. Sets errno on failure. */
-must_check bool limits_enter(void);
+/* Before the sentry has its boot. Sets errno on failure. */
+must_check bool limits_enter(pid_t sentry);
 /* Messages for the sentry go to `channel_fd`, which stays the caller's. */
 void limits_start(pid_t sentry, int channel_fd);
 

@@ -12,7 +12,7 @@
 #include "host/box/folders.h"
 
 /* The fields of /proc/PID/stat between the name and the times of children that were waited for. */
-#define FIELDS_BEFORE_CUTIME "%*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s"
+#define FIELDS_BEFORE_CUTIME 13 /* after the name */
 #define CPUCLOCK_SCHED	     2
 
 clockid_t process_cpu_clock(pid_t pid)
@@ -32,11 +32,15 @@ static nanos time_of_the_dead(pid_t sentry)
 	scoped_text struct text stat = { 0 };
 	const char *rest =
 		read_proc(sentry, "stat", &stat) ? strrchr(text_string(&stat), ')') : NULL;
-	long user, system;
+	char *end;
 
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote them */
-	if (!rest || sscanf(rest, ") " FIELDS_BEFORE_CUTIME " %ld %ld", &user, &system) != 2)
+	for (int field = 0; rest && field <= FIELDS_BEFORE_CUTIME; field++)
+		rest = strchr(rest + 1, ' ');
+	if (!rest)
 		return 0;
+
+	const long user = strtol(rest, &end, 10), system = strtol(end, NULL, 10);
+
 	return (user + system) * (SECOND / sysconf(_SC_CLK_TCK));
 }
 

@@ -103,16 +103,11 @@ static void pass_base(const struct box *box, struct boot *boot)
 
 static void start(struct run *run, const struct box *box, struct boot *boot)
 {
-	scoped_free char *sentry = helper_require("turret-sentry");
 	scoped_free char *stub = helper_require("turret-stub");
-	int diagnostics[2];
 
 	boot->stub_fd = open(stub, O_RDONLY | O_CLOEXEC);
 	if (boot->stub_fd < 0)
 		die("cannot open %s: %m", shown(stub));
-	if (pipe2(diagnostics, O_CLOEXEC))
-		die("cannot make a pipe: %m");
-	run->diagnostics_fd = diagnostics[0];
 	run->channel_fd = make_channel(&boot->channel_fd);
 	run->request_fd = make_channel(&boot->reply_fd);
 	run->lane.folder_fd = run->container ? run->container->lane_fd : -1;
@@ -133,7 +128,7 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) || prctl(PR_SET_DUMPABLE, 0))
 		die("cannot set up the host side: %m");
 	limits_prepare(run->limits, boot);
-	run->sentry = sentry_spawn(sentry, boot, diagnostics[1]);
+	run->sentry = sentry_spawn(boot, &run->diagnostics_fd);
 
 	limits_start(run->sentry, run->channel_fd);
 	relay_start(run->channel_fd);
@@ -141,7 +136,6 @@ static void start(struct run *run, const struct box *box, struct boot *boot)
 	broker_start(run->channel_fd);
 	keeper_start(boot, run->channel_fd, run->request_fd);
 	keeper_command_ended = report_troubles;
-	close(diagnostics[1]);
 	close_fd(&boot->channel_fd);
 	close_fd(&boot->reply_fd);
 	close_fd(&boot->live_fd);

@@ -4,11 +4,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/handover.h"
 #include "base/landlock.h"
+#include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/limits/limits.h"
 #include "host/session/stand_in.h"
@@ -95,41 +99,25 @@ void signals_release(int signal_fd)
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-static void pass_on(int fd)
-{
-	if (fd > STDERR_FILENO)
-		fcntl(fd, F_SETFD, 0);
-}
+/* One that waits for its boot. */
+static struct {
+	pid_t pid, parent;
+	int socket, diagnostics_fd;
+} loading;
 
 /* Runs in the parent's memory. Returns an errno. */
-static int become_sentry(const char *program, const struct boot *boot, int boot_fd,
-			 int diagnostics_fd)
+static int become_sentry(const char *program, int socket, int diagnostics_fd, uint64_t ignored)
 {
-	const int named[] = {
-		boot->channel_fd,	  boot->reply_fd,    boot->stub_fd,
-		boot->store_fd,		  boot->lock_fd,     boot->live_fd,
-		boot->lane_cache_fd,	  boot->trail_fd,    boot->stdio[0].fd,
-		boot->stdio[1].fd,	  boot->stdio[2].fd, boot->terminal.input_fd,
-		boot->terminal.output_fd,
-	};
 	char *const argv[] = { "turret-sentry", NULL };
 	char *const envp[] = { NULL };
 	sigset_t none;
 
-	if (setsid() < 0 || dup2(boot_fd, BOOT_FD) < 0 || dup2(diagnostics_fd, STDERR_FILENO) < 0)
+	/* A sentry that was stopped when Turret died has to run, to end its box. */
+	if (setsid() < 0 || dup2(socket, BOOT_FD) < 0 || dup2(socket, STDOUT_FILENO) < 0 ||
+	    dup2(diagnostics_fd, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGCONT))
 		return errno;
-	if (!limits_enter())
-		return errno;
-	close(STDOUT_FILENO);
-	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
-		pass_on(named[i]);
-	pass_on(boot->base_fd);
-	pass_on(boot->container.request_fd);
-	pass_on(boot->container.datagram_fd);
-	for (size_t i = 0; i < boot->view_count; i++)
-		pass_on(boot->view[i].fd);
 	for (size_t i = 0; i < ARRAY_SIZE(ignorable_signals); i++) {
-		if (is_ignored(boot, ignorable_signals[i]))
+		if (ignored >> (ignorable_signals[i] - 1) & 1)
 			signal(ignorable_signals[i], SIG_DFL);
 	}
 	sigemptyset(&none);
@@ -138,16 +126,12 @@ static int become_sentry(const char *program, const struct boot *boot, int boot_
 	return errno;
 }
 
-pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics_fd)
+static pid_t execute_sentry(int socket, int diagnostics_fd)
 {
-	scoped_fd int boot_fd = boot_encode(boot);
+	scoped_free char *program = helper_require("turret-sentry");
+	const uint64_t ignored = signals_ignored();
 	static volatile int error;
 	sigset_t all, before;
-
-	if (boot_fd < 0)
-		die("cannot describe the box to its sentry: %s", strerror(-boot_fd));
-	/* What Turret's own parent left open must not reach a box. */
-	close_all_on_exec();
 
 	/* No handler of this program's may run in the child. */
 	sigfillset(&all);
@@ -157,7 +141,7 @@ pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics
 
 	if (!pid) {
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Vfork): it makes only system calls */
-		error = become_sentry(program, boot, boot_fd, diagnostics_fd);
+		error = become_sentry(program, socket, diagnostics_fd, ignored);
 		_exit(EXIT_TURRET);
 	}
 	if (pid < 0)
@@ -167,6 +151,56 @@ pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics
 		waitpid(pid, NULL, 0);
 	if (error)
 		die("cannot start %s: %s", shown(program), strerror(error));
+	return pid;
+}
+
+/* A child of this process's has only a copy of `loading`. */
+static bool is_loading(void)
+{
+	return loading.pid && loading.parent == getpid();
+}
+
+static void end_unused_sentry(void)
+{
+	if (is_loading())
+		sentry_destroy(loading.pid);
+}
+
+void sentry_load(void)
+{
+	int sockets[2], diagnostics[2];
+
+	if (is_loading())
+		return;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ||
+	    pipe2(diagnostics, O_CLOEXEC))
+		die("cannot make a socket pair and a pipe: %m");
+	loading.pid = execute_sentry(sockets[1], diagnostics[1]);
+	loading.parent = getpid();
+	loading.socket = sockets[0];
+	loading.diagnostics_fd = diagnostics[0];
+	close(sockets[1]);
+	close(diagnostics[1]);
+	atexit(end_unused_sentry);
+}
+
+pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)
+{
+	sentry_load();
+	/* What Turret's own parent left open must not reach a box's helpers. */
+	close_all_on_exec();
+	if (!limits_enter(loading.pid))
+		die("cannot put the box's sentry under its limits: %m");
+
+	const int error = handover_send(loading.socket, boot);
+	const pid_t pid = loading.pid;
+
+	/* The run finds out how a sentry has died that is dead already. */
+	if (error && error != -EPIPE)
+		die("cannot describe the box to its sentry: %s", strerror(-error));
+	close(loading.socket);
+	*diagnostics_fd = loading.diagnostics_fd;
+	loading.pid = 0;
 	return pid;
 }
 

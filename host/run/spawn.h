@@ -17,9 +17,11 @@ bool signal_ends_turret(int number);
  * Turret whose output nobody reads. */
 void signals_release(int signal_fd);
 
-/* Returns the sentry's pid, which is also the process group of all its guests. The caller keeps
- * its copies of the descriptors. Dies on failure. */
-pid_t sentry_spawn(const char *program, const struct boot *boot, int diagnostics_fd);
+/* Optional: has a sentry load meanwhile, for this process's next sentry_spawn(). Dies on failure. */
+void sentry_load(void);
+/* Returns the sentry's pid, which is also the process group of all its guests, and gives the pipe
+ * of its standard error. The caller keeps its copies of the descriptors. Dies on failure. */
+pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd);
 
 /* Reaps nothing. */
 bool sentry_has_died(pid_t sentry);

@@ -150,7 +150,8 @@ static void start(int stub_socket, int listener_fd)
 	listener = listener_fd;
 	/* Linux 6.6 and later then run each side on the processor that the other leaves. */
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-	while (!lender_waiting) {
+	/* The first process is then forked while its program is looked for. */
+	while (!lender_waiting || spare_awaits_consent()) {
 		if (host_poll(listener, POLLIN, CHILD_CHECK_MILLISECONDS) & POLLIN)
 			receive_one();
 		else

@@ -101,6 +101,14 @@ TEST(a_limit_that_is_too_low_is_named)
 				   "ulimit -d");
 }
 
+TEST(a_refused_run_leaves_no_process)
+{
+	ck_assert_ok(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	ck_assert_contains(shell_fails(125, "turret run --rm --lane off --ro ../absent true"),
+			   "absent");
+	ck_assert_errno(waitpid(-1, NULL, WNOHANG | __WALL), ECHILD);
+}
+
 TEST(closed_streams_are_fine)
 {
 	shell_fails(7, "turret run sh -c 'exit 7' <&- >&- 2>&-");

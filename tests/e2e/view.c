@@ -112,6 +112,14 @@ TEST(read_only_paths)
 	shell_ok(RUN "--ro .. touch new");
 }
 
+/* More than the sentry is sent at once. */
+TEST(many_read_only_paths)
+{
+	shell_ok("mkdir ../data && cd ../data && for n in $(seq 150); do echo $n >$n; done");
+	ck_assert_output(shell_ok("seq 150"),
+			 RUN "$(seq -f '--ro ../data/%%.0f' 150) cat $(seq -f ../data/%%.0f 150)");
+}
+
 TEST(the_user)
 {
 	test_write_file("f", "");

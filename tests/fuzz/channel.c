@@ -54,9 +54,15 @@ static int open_attachment(enum attachment attachment, struct input *piece)
 	return fd;
 }
 
-WRAP(pid_t, sentry_spawn, const char *program, const struct boot *boot, int diagnostics_fd)
+WRAP(pid_t, sentry_spawn, struct boot *boot, int *reading_end)
 {
-	fcntl(diagnostics_fd, F_SETFL, O_NONBLOCK);
+	int ends[2];
+
+	fuzz_require(!pipe2(ends, O_CLOEXEC | O_NONBLOCK));
+	*reading_end = ends[0];
+
+	scoped_fd int diagnostics_fd = ends[1];
+
 	for (int i = 0; i < PIECES_MAX && script->left; i++) {
 		struct input piece = input_piece(script);
 		uint8_t how = input_byte(&piece);

@@ -253,7 +253,7 @@ int main(void)
 	const struct syscall_table table = { entries, syscall_table.count };
 
 	entries[SYS_exit_group].handler = fall;
-	boot = boot_decode(BOOT_FD);
+	boot = sentry_await_boot();
 	host_side = getppid();
 	sentry_main(&table);
 }

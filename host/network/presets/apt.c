@@ -1,5 +1,6 @@
 /* host/network/presets/apt.c - @apt. The box sees the host's own sources, less their passwords. */
-#include <glob.h>
+#include <dirent.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -99,16 +100,20 @@ static void read_logins(struct apt *apt, const char *path)
 	preset_load(apt->context, path, NULL, settings_parse_netrc, &apt->logins);
 }
 
-static void for_each_file(struct apt *apt, const char *pattern,
+static void for_each_file(struct apt *apt, const char *folder, const char *pattern,
 			  void (*read)(struct apt *apt, const char *path))
 {
-	scoped_free char *whole = path_join(apt->context->etc, pattern);
-	glob_t found = { 0 };
+	scoped_free char *whole = path_join(apt->context->etc, folder);
+	scoped_free struct dirent **entries = NULL;
+	const int count = scandir(whole, &entries, NULL, alphasort);
 
-	glob(whole, GLOB_BRACE, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		read(apt, found.gl_pathv[i]);
-	globfree(&found);
+	for (int i = 0; i < count; i++) {
+		scoped_free char *path = path_join(whole, entries[i]->d_name);
+
+		if (!fnmatch(pattern, entries[i]->d_name, FNM_PERIOD))
+			read(apt, path);
+		free(entries[i]);
+	}
 }
 
 /* A machine is HOST[:PORT][/PATH], for HTTPS unless it names a scheme. */
@@ -131,14 +136,16 @@ void preset_apt(struct preset_context *context)
 {
 	struct apt apt = { .context = context };
 
-	for_each_file(&apt, "apt/{sources.list,sources.list.d/*.list,sources.list.d/*.sources}",
-		      read_sources);
+	for_each_file(&apt, "apt", "sources.list", read_sources);
+	for_each_file(&apt, "apt/sources.list.d", "*.list", read_sources);
+	for_each_file(&apt, "apt/sources.list.d", "*.sources", read_sources);
 
 	scoped_settings struct settings lists = apt.mirror_lists;
 
 	apt.mirror_lists = (struct settings){ 0 };
 	settings_for_each(list, &lists) read_sources(&apt, list->key);
-	for_each_file(&apt, "apt/{auth.conf,auth.conf.d/*.conf}", read_logins);
+	for_each_file(&apt, "apt", "auth.conf", read_logins);
+	for_each_file(&apt, "apt/auth.conf.d", "*.conf", read_logins);
 	settings_for_each(login, &apt.logins) take_login(&apt, login);
 	if (apt.auth.length)
 		view_file(context->view, "/etc/apt/auth.conf.d/turret.conf", apt.auth.bytes, 0);

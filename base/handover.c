@@ -1,0 +1,163 @@
+/* The descriptors travel in order: a memfd with the encoded boot, and then each that it names, once. */
+#include "base/handover.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+
+#define FDS_PER_PACKET 64
+/* A user may have only as many descriptors in flight as in one process. */
+#define SEND_TRIES	   1000
+#define RETRY_MICROSECONDS 5000
+
+union fd_batch {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(FDS_PER_PACKET * sizeof(int))];
+};
+
+struct fd_list {
+	int *fds;
+	size_t count;
+};
+
+static void fd_list_free(struct fd_list *list)
+{
+	free(list->fds);
+}
+
+static void fd_list_add(struct fd_list *list, const int *fds, size_t count)
+{
+	list->fds = alloc_array(list->fds, list->count + count, sizeof(int));
+	memcpy(list->fds + list->count, fds, count * sizeof(int));
+	list->count += count;
+}
+
+/* Adds `fd` if it is new. */
+static size_t place_of(struct fd_list *list, int fd)
+{
+	size_t place = 0;
+
+	while (place < list->count && list->fds[place] != fd)
+		place++;
+	if (place == list->count)
+		fd_list_add(list, &fd, 1);
+	return place;
+}
+
+/* The fields that name a descriptor, and then NULL. */
+static int **fields_of(struct boot *boot)
+{
+	int *const fixed[] = {
+		&boot->channel_fd,
+		&boot->reply_fd,
+		&boot->stub_fd,
+		&boot->store_fd,
+		&boot->lock_fd,
+		&boot->live_fd,
+		&boot->lane_cache_fd,
+		&boot->trail_fd,
+		&boot->base_fd,
+		&boot->stdio[0].fd,
+		&boot->stdio[1].fd,
+		&boot->stdio[2].fd,
+		&boot->terminal.input_fd,
+		&boot->terminal.output_fd,
+		&boot->container.request_fd,
+		&boot->container.datagram_fd,
+	};
+	const size_t most = ARRAY_SIZE(fixed) + boot->view_count;
+	int **fields = alloc_zeroed((most + 1) * sizeof(int *)), **next = fields;
+
+	for (size_t i = 0; i < most; i++) {
+		int *field =
+			i < ARRAY_SIZE(fixed) ? fixed[i] : &boot->view[i - ARRAY_SIZE(fixed)].fd;
+
+		if (*field > STDERR_FILENO)
+			*next++ = field;
+	}
+	return fields;
+}
+
+static int send_batch(int socket, const int *fds, size_t count)
+{
+	union fd_batch control = { .space = { 0 } };
+	const struct msghdr packet = {
+		.msg_iov = &(struct iovec){ "", 1 },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = CMSG_LEN(count * sizeof(int)),
+	};
+
+	control.header.cmsg_len = packet.msg_controllen;
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(&control.header), fds, count * sizeof(int));
+	for (int tries = 1; TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL)) < 0;
+	     tries++) {
+		if (errno != ETOOMANYREFS || tries == SEND_TRIES)
+			return -errno;
+		usleep(RETRY_MICROSECONDS);
+	}
+	return 0;
+}
+
+int handover_send(int socket, struct boot *boot)
+{
+	scoped(fd_list_free) struct fd_list list = { 0 };
+	scoped_free int **fields = fields_of(boot);
+	scoped_fd int record = boot_encode(boot);
+	int error = min(record, 0);
+
+	place_of(&list, record);
+	for (int **field = fields; *field; field++)
+		place_of(&list, **field);
+	for (size_t at = 0; !error && at < list.count; at += FDS_PER_PACKET)
+		error = send_batch(socket, list.fds + at,
+				   min(list.count - at, FDS_PER_PACKET + 0UL));
+	return error;
+}
+
+static void receive_batch(int socket, struct fd_list *received)
+{
+	union fd_batch control;
+	char byte;
+	struct msghdr packet = {
+		.msg_iov = &(struct iovec){ &byte, 1 },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	const ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, MSG_CMSG_CLOEXEC));
+
+	if (!length)
+		_exit(0);
+	if (length > 0 && packet.msg_flags & MSG_CTRUNC)
+		die("the box needs more open files than `ulimit -Hn` allows");
+	if (length < 0 || packet.msg_controllen < CMSG_LEN(sizeof(int)))
+		die("turret-sentry is part of `turret run` and does not run by itself");
+	fd_list_add(received, (const int *)CMSG_DATA(&control.header),
+		    (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
+}
+
+struct boot *handover_receive(int socket)
+{
+	scoped(fd_list_free) struct fd_list sent = { 0 };
+	scoped(fd_list_free) struct fd_list received = { 0 };
+
+	receive_batch(socket, &received);
+
+	scoped_fd int record = received.fds[place_of(&sent, -1)];
+	struct boot *boot = boot_decode(record);
+	scoped_free int **fields = fields_of(boot);
+
+	for (int **field = fields; *field; field++) {
+		const size_t place = place_of(&sent, **field);
+
+		if (place == received.count)
+			receive_batch(socket, &received);
+		**field = received.fds[place];
+	}
+	return boot;
+}
