@@ -17,6 +17,8 @@
 
 #define THREAD_STACK_BYTES MIB
 #define WORKERS_MAX	   256
+/* A thread costs about this many rings, so a box does without one until it has had them. */
+#define RINGS_PER_THREAD 32
 
 enum phase { AWAKE, ASLEEP, MOVING };
 
@@ -194,7 +196,9 @@ static void move_worker(struct worker *worker, struct context *context)
 
 void worker_attach(struct context *context)
 {
-	if (!platform.lane || context->worker || add_worker(context))
+	static uint64_t rings;
+
+	if (!platform.lane || context->worker || ++rings <= RINGS_PER_THREAD || add_worker(context))
 		return;
 
 	struct worker *worker = claim_longest_asleep();

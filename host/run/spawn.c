@@ -166,12 +166,10 @@ static void end_unused_sentry(void)
 		sentry_destroy(loading.pid);
 }
 
-void sentry_load(void)
+static void load(void)
 {
 	int sockets[2], diagnostics[2];
 
-	if (is_loading())
-		return;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ||
 	    pipe2(diagnostics, O_CLOEXEC))
 		die("cannot make a socket pair and a pipe: %m");
@@ -181,12 +179,19 @@ void sentry_load(void)
 	loading.diagnostics_fd = diagnostics[0];
 	close(sockets[1]);
 	close(diagnostics[1]);
+}
+
+void sentry_load(void)
+{
+	load();
 	atexit(end_unused_sentry);
+	before_dying = end_unused_sentry;
 }
 
 pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)
 {
-	sentry_load();
+	if (!is_loading())
+		load();
 	/* What Turret's own parent left open must not reach a box's helpers. */
 	close_all_on_exec();
 	if (!limits_enter(loading.pid))
