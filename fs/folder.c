@@ -202,3 +202,10 @@ long folder_read(struct task *t, struct file *file, enum dirent_layout layout, g
 
 	return err ? err : copy_records(t, file, layout, buffer, size);
 }
+
+bool folder_is_read(const struct file *file)
+{
+	const struct listing *listing = file->data;
+
+	return (size_t)file->position >= listing->count;
+}

@@ -16,3 +16,5 @@ enum dirent_layout { DIRENT_OLD, DIRENT_64 };
 /* As getdents(2) and getdents64(2). */
 long folder_read(struct task *t, struct file *file, enum dirent_layout layout, guest_addr buffer,
 		 size_t size);
+/* Whether a folder_read() that has just succeeded gave the last name. */
+bool folder_is_read(const struct file *file);

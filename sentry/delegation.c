@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "fs/folder.h"
 #include "fs/lock.h"
 #include "fs/notify.h"
 #include "sentry/run.h"
@@ -145,6 +146,12 @@ void delegate_after_read(struct task *t, int fd, struct file *file)
 
 	if (shared && file->position == file->inode->attr.size)
 		shared->end = file->position;
+}
+
+void delegate_after_listing(struct task *t, int fd, struct file *file)
+{
+	if (rights_to(file) & MAY_CLOSE && folder_is_read(file))
+		grant_without_content(t, fd, file, MAY_END_LISTING | MAY_CLOSE);
 }
 
 void delegate_after_mmap(struct task *t, int fd, struct file *file)

@@ -15,6 +15,7 @@ void delegate_after_open(struct task *t, int fd, struct file *file, const void *
 			 size_t stat_size);
 /* For a read that gave less than was asked for. */
 void delegate_after_read(struct task *t, int fd, struct file *file);
+void delegate_after_listing(struct task *t, int fd, struct file *file);
 void delegate_after_mmap(struct task *t, int fd, struct file *file);
 void delegate_after_lock(struct task *t, int fd, struct file *file);
 

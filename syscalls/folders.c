@@ -1,6 +1,7 @@
 /* syscalls/folders.c - the working folder, the root, the umask, and reading folders. */
 #include "fs/folder.h"
 #include "fs/notify.h"
+#include "sentry/delegation.h"
 #include "syscalls/paths.h"
 
 long sys_chdir(struct task *t, const struct syscall_args *args)
@@ -59,8 +60,10 @@ static long read_entries(struct task *t, const struct syscall_args *args, enum d
 
 	long result = folder_read(t, file, layout, arg_addr(args, 1), arg_uint(args, 2));
 
-	if (result >= 0)
-		notify_file(file, IN_ACCESS);
+	if (result < 0)
+		return result;
+	notify_file(file, IN_ACCESS);
+	delegate_after_listing(t, arg_fd(args, 0), file);
 	return result;
 }
 

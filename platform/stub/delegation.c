@@ -91,6 +91,8 @@ static bool serve(const struct thread *thread, unsigned rights, struct outcome *
 	case __NR_ioctl:
 		next->result = -ENOTTY;
 		return rights & MAY_READ && (uint32_t)regs->rsi == TCGETS;
+	case __NR_getdents64:
+		return rights & MAY_END_LISTING;
 	case __NR_close:
 		next->state |= DELEGATION_CLOSED;
 		return rights & MAY_CLOSE;

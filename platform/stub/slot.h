@@ -116,7 +116,8 @@ struct order {
 enum delegated_right {
 	MAY_READ = 1, /* read, pread and lseek, and the question whether it is a terminal */
 	MAY_CLOSE = 2,
-	MAY_LOCK = 4, /* F_SETLK and F_SETLKW; never with another right */
+	MAY_LOCK = 4,	     /* F_SETLK and F_SETLKW; never with another right */
+	MAY_END_LISTING = 8, /* getdents64 gives 0 */
 };
 
 #define DELEGATION_VALUE    ((1UL << 62) - 1)

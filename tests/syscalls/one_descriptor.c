@@ -1,5 +1,6 @@
 /* Runs of calls on one descriptor, which a box delegates to its stub: nothing may show that.
  * Check writes to a file at each assertion, so these tests keep theirs for the end. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -154,6 +155,39 @@ TEST(another_thread_sees_the_position_and_the_close)
 		ck_assert(right);
 		ck_assert_int_eq(seen, closes ? -EBADF : 4);
 	}
+}
+
+static long second_listing_after(void (*action)(void))
+{
+	const pthread_t actor = start_actor(action);
+	char records[512];
+
+	fd = open(".", O_RDONLY);
+
+	const long first = getdents64(fd, records, sizeof(records));
+
+	let_act();
+
+	const long second = getdents64(fd, records, sizeof(records));
+
+	end_actor(actor);
+	ck_assert_int_gt(first, 0);
+	return second;
+}
+
+static void do_nothing(void)
+{
+}
+
+static void rewind_folder(void)
+{
+	lseek(fd, 0, SEEK_SET);
+}
+
+TEST(a_listing_ends_unless_another_thread_rewinds_it)
+{
+	ck_assert_int_eq(second_listing_after(do_nothing), 0);
+	ck_assert_int_gt(second_listing_after(rewind_folder), 0);
 }
 
 static void overwrite(void)
