@@ -104,6 +104,9 @@ struct fd_table *task_files(const struct task *t);
 struct fs_context *task_fs(const struct task *t);
 struct net_stack *task_net(const struct task *t);
 
+/* Lets go of the kernel lock for a moment, in the middle of a long call. */
+void task_let_others_run(struct task *t);
+
 /* Signals, sent with the kernel's authority. They take effect after the current handler. */
 
 void task_raise(struct task *t, int signal);

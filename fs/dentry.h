@@ -88,12 +88,6 @@ must_check int dentry_fetch(struct task *t, struct dentry *parent, const char *n
 /* Returns `err`, which the filesystem gave about this name. If it says that somebody outside has
  * made or removed the name, the entry is no longer trusted. */
 int dentry_refuted(struct dentry *dentry, int err);
-
-static inline bool dentry_is_refuted(const struct dentry *dentry)
-{
-	return dentry->cached && !dentry->expires;
-}
-
 void dentry_created(struct dentry *absent, struct inode *inode);
 void dentry_removed(struct dentry *dentry);
 void dentry_renamed(struct dentry *from, struct dentry *to, bool exchange);

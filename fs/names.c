@@ -151,7 +151,7 @@ int vfs_link(struct task *t, const struct path *old, int dirfd, const char *name
 		return -ENOENT;
 	err = dir->ops->link(t, dir, entry->name, inode);
 	if (err)
-		return err;
+		return dentry_refuted(entry, err);
 	inode->linkable = false;
 	dentry_created(entry, inode);
 	notify_created(entry, true);
@@ -346,7 +346,7 @@ int vfs_rename(struct task *t, int old_dirfd, const char *old_name, int new_dirf
 
 	err = source.dir->ops->rename(t, &source, &destination, flags);
 	if (err)
-		return dentry_refuted(to.entry, err);
+		return dentry_refuted(from.entry, dentry_refuted(to.entry, err));
 	notify_renamed(from.entry, to.entry, exchange);
 	audit_renamed(t, path_in(&from.walk, from.entry), path_in(&to.walk, to.entry), exchange);
 	dentry_renamed(from.entry, to.entry, exchange);

@@ -174,8 +174,16 @@ static int open_new(struct walk *walk, struct dentry *entry, const struct open_h
 	return open_path(walk->task, &path, (int)how->flags & ~O_TRUNC, opened);
 }
 
+/* Where others share the folder, a name may come or go between its lookup and its use. */
+static int note_race(struct dentry *entry, int err, bool *raced)
+{
+	*raced = err == -EEXIST || err == -ENOENT || err == -ESTALE;
+	return dentry_refuted(entry, err);
+}
+
 /* Opens the last component or creates it; or follows it and gives WALK_AGAIN. */
-static int open_or_create(struct walk *walk, const struct open_how *how, struct file **opened)
+static int open_or_create(struct walk *walk, const struct open_how *how, struct file **opened,
+			  bool *raced)
 {
 	scoped_dentry struct dentry *entry = NULL;
 	int result = walk_to_last(walk);
@@ -187,21 +195,14 @@ static int open_or_create(struct walk *walk, const struct open_how *how, struct 
 		if (result)
 			return result;
 		if (!entry->inode)
-			return open_new(walk, entry, how, opened);
+			return note_race(entry, open_new(walk, entry, how, opened), raced);
 	}
 	if (how->flags & O_EXCL)
 		return -EEXIST;
 	result = walk_step(walk, !(how->flags & O_NOFOLLOW));
-	return result
-		       ?: dentry_refuted(walk->at.dentry,
-					 open_existing(walk, (int)how->flags, opened));
-}
-
-/* Where others share the folder, the name may come or go between the lookup and its use. */
-static bool lost_race(const struct walk *walk, int err)
-{
-	return err == -EEXIST || ((err == -ENOENT || err == -ESTALE) && walk->at.dentry &&
-				  dentry_is_refuted(walk->at.dentry));
+	if (result)
+		return result;
+	return note_race(walk->at.dentry, open_existing(walk, (int)how->flags, opened), raced);
 }
 
 static int open_creating(struct task *t, int dirfd, const char *name, const struct open_how *how,
@@ -209,14 +210,15 @@ static int open_creating(struct task *t, int dirfd, const char *name, const stru
 {
 	for (int tries = 1;; tries++) {
 		scoped_walk struct walk walk = walk_for(t);
+		bool raced = false;
 
 		walk.resolve = how->resolve;
 
 		int err = walk_start(&walk, dirfd, name) ?: WALK_AGAIN;
 
 		while (err == WALK_AGAIN)
-			err = open_or_create(&walk, how, opened);
-		if (how->flags & O_EXCL || tries == CREATE_TRIES || !lost_race(&walk, err))
+			err = open_or_create(&walk, how, opened, &raced);
+		if (!raced || how->flags & O_EXCL || tries == CREATE_TRIES)
 			return err;
 	}
 }

@@ -108,8 +108,7 @@ long splice_files(struct task *t, const struct splice *splice)
 		turn += result;
 		if (turn >= TURN_BYTES) {
 			turn = 0;
-			host_io_begin();
-			host_io_end();
+			task_let_others_run(t);
 			if (task_signal_pending(t))
 				break;
 		}

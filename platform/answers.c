@@ -7,7 +7,7 @@ static struct list holders; /* contexts whose stubs may still use theirs */
 static uint32_t epoch, folder_epoch;
 static bool any_folder_known;
 
-/* Where the slot's data is free for the reply to the call in hand. */
+/* Where the slot's data is free for the reply to the call in hand: at most SLOT_WINDOW_BYTES. */
 static size_t after_windows(const struct context *context)
 {
 	size_t at = 0;

@@ -25,7 +25,7 @@ static void take_windows(struct context *context, unsigned count)
 		struct window *window = &context->windows[i];
 
 		if ((size_t)window->offset + window->length > SLOT_WINDOW_BYTES)
-			window->length = 0;
+			*window = (struct window){ 0 };
 	}
 }
 

@@ -161,14 +161,26 @@ bool task_unwatched(const struct task *t)
 	return !tracing && !t->tracee && !t->filter;
 }
 
+static void take_back_from_stubs(const struct task *t)
+{
+	delegation_recall();
+	revoke_answers_before(t->call.number);
+}
+
+void task_let_others_run(struct task *t)
+{
+	host_io_begin();
+	host_io_end();
+	take_back_from_stubs(t);
+}
+
 void task_run_call(struct task *t)
 {
 	syscall_handler *handler = entry_of(t->call.number)->handler;
 
 	t->state = TASK_READY;
 	call_drop_waits(t);
-	delegation_recall();
-	revoke_answers_before(t->call.number);
+	take_back_from_stubs(t);
 	t->call.in_handler = true;
 
 	long result = handler ? handler(t, &t->call.args) : -ENOSYS;

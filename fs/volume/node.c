@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "fs/dentry.h"
 #include "fs/volume/private.h"
 
 /* Of one file. A hard link whose name was forgotten gets it back at its next lookup. */
@@ -132,6 +133,10 @@ bool node_add_name(struct node *node, struct node *folder, const char *text)
 	}
 	if (node_is_root(node) || (is_folder && lies_within(folder, node)))
 		return false;
+	/* This may be a new file, to which the host has given the number of a removed one. The old
+	 * one's cached names must not lead to it. */
+	if (node->name_count)
+		dentries_expire(node->vfs.fs->lookup_lifetime);
 	name = alloc_zeroed(sizeof(*name) + strlen(text) + 1);
 	name->folder = node_of(inode_get(&folder->vfs));
 	memcpy(name->text, text, strlen(text) + 1);

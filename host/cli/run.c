@@ -14,6 +14,7 @@
 #include "host/cli/report.h"
 #include "host/cli/request.h"
 #include "host/cli/summary.h"
+#include "host/limits/limits.h"
 #include "host/mcp/server.h"
 #include "host/network/broker.h"
 #include "host/policy/options.h"
@@ -182,7 +183,9 @@ int command_run(char **words)
 	request_parse(&request, &run_command, words);
 	from_find(&request);
 	if (request.throwaway) {
-		sentry_load();
+		/* A cgroup can be made only while this process is alone in its own. */
+		if (!limits_want_cgroup(&request.policy.limits))
+			sentry_load();
 		prepare();
 		request.box = box_open_throwaway(request.workspace);
 		from_begin(&request);

@@ -127,6 +127,12 @@ static uint64_t left_to_sampler(enum limit limit)
 	return cgroup.holds[limit] ? UNLIMITED : limit_value(&given, limit);
 }
 
+bool limits_want_cgroup(const struct limits *limits)
+{
+	return limit_is_set(limits, LIMIT_MEMORY) || limit_is_set(limits, LIMIT_PIDS) ||
+	       limit_is_set(limits, LIMIT_CPUS);
+}
+
 void limits_prepare(const struct limits *limits, struct boot *boot)
 {
 	given = *limits;
@@ -137,8 +143,7 @@ void limits_prepare(const struct limits *limits, struct boot *boot)
 	/* Joining a cgroup can take longer than all the rest of a start. */
 	if (given.in_cgroup)
 		cgroup.holds[LIMIT_MEMORY] = cgroup.holds[LIMIT_CPUS] = true;
-	else if (limit_is_set(&given, LIMIT_MEMORY) || limit_is_set(&given, LIMIT_PIDS) ||
-		 limit_is_set(&given, LIMIT_CPUS))
+	else if (limits_want_cgroup(&given))
 		cgroup_make(&cgroup, &given);
 	sampler = (struct sampler){
 		.memory = left_to_sampler(LIMIT_MEMORY),

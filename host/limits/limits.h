@@ -14,6 +14,7 @@
 
 /* Tells the sentry its limits, and makes the box's cgroup if it is to have one. */
 void limits_prepare(const struct limits *limits, struct boot *boot);
+bool limits_want_cgroup(const struct limits *limits);
 /* Before the sentry has its boot. Sets errno on failure. */
 must_check bool limits_enter(pid_t sentry);
 /* Messages for the sentry go to `channel_fd`, which stays the caller's. */

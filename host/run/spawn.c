@@ -201,7 +201,7 @@ pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)
 	const pid_t pid = loading.pid;
 
 	/* The run finds out how a sentry has died that is dead already. */
-	if (error && error != -EPIPE)
+	if (error && error != -EPIPE && error != -ECONNRESET)
 		die("cannot describe the box to its sentry: %s", strerror(-error));
 	close(loading.socket);
 	*diagnostics_fd = loading.diagnostics_fd;

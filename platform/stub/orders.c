@@ -47,7 +47,9 @@ static long write_guest(struct thread *thread, const uint64_t *arg)
 	long error = guarded_copy((void *)arg[0], thread->slot->data + arg[2], arg[1]);
 
 	/* Another thread has taken a call's buffer away since the window was tried. */
-	if (error && arg[2] < SLOT_WINDOW_BYTES && thread->slot->reply.flags == REPLY_RESULT) {
+	if (error && arg[2] < SLOT_WINDOW_BYTES &&
+	    (thread->slot->reply.flags & (REPLY_RESULT | REPLY_REGS | REPLY_REPORT)) ==
+		    REPLY_RESULT) {
 		thread->regs.rax = error;
 		return 0;
 	}

@@ -86,6 +86,17 @@ TEST(a_name_that_another_has_just_made_or_removed_is_not_mistaken)
 	ck_assert_output("theirs\nmore\nanew\ntheirs\nmine\n", "cd root; cat made gone taken mine");
 }
 
+/* A moved file looks the same as a new one that has got the number of a removed one. */
+TEST(an_old_name_does_not_lead_to_the_file_under_a_new_one)
+{
+	bundle_make("cat /old; : >/looked; read go; cat /new; echo more >>/old", PLAIN);
+	test_write_file("root/old", "first\n");
+	ck_assert_output("first\nfirst\n", "{ until [ -e root/looked ]; do sleep 0.01; done; "
+					   "mv root/old root/new; echo; } | " OCI "run one");
+	ck_assert_file("root/new", "first\n");
+	ck_assert_file("root/old", "more\n");
+}
+
 TEST(two_containers_append_to_one_file_and_lose_nothing)
 {
 	bundle_make("mktemp /readyXXXXXX; until [ -e /go ]; do sleep 0.01; done; i=0; "
