@@ -15,8 +15,9 @@ static int make_missing(struct walk *walk, bool folder)
 	if (err || entry->inode || !dir->ops->create)
 		return err ?: -ENOENT;
 	err = dir->ops->create(NULL, dir, entry->name, &node, &made);
+	/* Another container that starts on this folder may have been quicker. */
 	if (err)
-		return err;
+		return dentry_refuted(entry, err) == -EEXIST ? 0 : err;
 	dentry_created(entry, made);
 	inode_put(made);
 	return 0;

@@ -99,13 +99,22 @@ TEST(an_old_name_does_not_lead_to_the_file_under_a_new_one)
 
 TEST(two_containers_append_to_one_file_and_lose_nothing)
 {
-	bundle_make("mktemp /readyXXXXXX; until [ -e /go ]; do sleep 0.01; done; i=0; "
+	bundle_make("mktemp /readyXXXXXX; "
+		    "for try in $(seq 3000); do [ -e /go ] || sleep 0.01; done; i=0; "
 		    "while [ $((i += 1)) -le 5000 ]; do echo line; done >>/log",
 		    PLAIN);
 	shell_ok(OCI
 		 "run one & " OCI "run two & "
 		 "until [ $(ls root | grep -c ready) = 2 ]; do sleep 0.01; done; : >root/go; wait");
 	ck_assert_output("10000\n", "grep -cx line root/log");
+}
+
+TEST(containers_that_start_together_make_the_same_mount_points)
+{
+	bundle_make("echo ran", (struct bundle){ .mounts = BIND("data", "/a/b/c/d/e/f", "") });
+	ck_assert_output("40\n",
+			 "mkdir data; for round in $(seq 10); do rm -rf root/a; "
+			 "for id in a b c d; do " OCI "run $id & done; wait; done | grep -cx ran");
 }
 
 TEST(what_is_read_only_or_masked_stays_so)
