@@ -10,6 +10,7 @@
 /* A small file is mostly read whole. Of a larger one, a reader often wants just the header. */
 #define WHOLE_FILE_BYTES (32 * KIB)
 #define HEADER_BYTES	 KIB
+#define UNREAD_MAX	 4
 
 /* The slot is the guest's to write, so this is the record of what was granted. */
 static struct {
@@ -40,8 +41,12 @@ static void settle(uint64_t state)
 	if (held.rights & MAY_LOCK)
 		settle_locks(state & DELEGATION_VALUE);
 	if (held.rights & MAY_READ) {
+		const uint32_t reads = READ_ONCE(held.shared->reads);
+
 		held.file->position = (off_t)(state & DELEGATION_VALUE);
-		t->io.reads += READ_ONCE(held.shared->reads);
+		if (reads)
+			t->habits.unread = 0;
+		t->io.reads += reads;
 		t->io.bytes_read += READ_ONCE(held.shared->bytes_read);
 	}
 	if (held.rights & MAY_CLOSE && state & DELEGATION_CLOSED &&
@@ -131,8 +136,10 @@ void delegate_after_open(struct task *t, int fd, struct file *file, const void *
 	struct delegation *shared = grant(t, fd, file, rights_to(file), &content, &room);
 
 	/* A read is an event to those who listen. */
-	if (shared && file->ops->read_ahead && !notify_listeners)
+	if (shared && file->ops->read_ahead && !notify_listeners && t->habits.unread < UNREAD_MAX) {
+		t->habits.unread++;
 		give_content(shared, file, content, room);
+	}
 	/* Reading may have shown that the host has changed the file. */
 	if (shared && size == file->inode->attr.size) {
 		memcpy(shared->stat, stat, stat_size);
@@ -144,6 +151,7 @@ void delegate_after_read(struct task *t, int fd, struct file *file)
 {
 	struct delegation *shared = grant_without_content(t, fd, file, rights_to(file));
 
+	t->habits.unread = 0;
 	if (shared && file->position == file->inode->attr.size)
 		shared->end = file->position;
 }

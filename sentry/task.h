@@ -202,6 +202,7 @@ struct answer_habits {
 	uint16_t given, batch;	  /* the size of the last batch of answers, and of the next */
 	uint16_t rest, last_rest; /* calls to let pass without a batch */
 	bool uses_statx;
+	uint8_t unread; /* files in a row that it has opened and not read */
 };
 
 struct task {
