@@ -82,7 +82,7 @@ static void check_random_calls(const char *path, const char *bytes, long size, u
 TEST(random_reads_and_seeks_agree_with_a_model)
 {
 	static const long sizes[] = { 0, 1, 1000, 1024, 5000, 32767, 32768, 70000 };
-	static const char *const host_files[] = { "/usr/bin/ldd", "/bin/sh" };
+	static const char *const host_files[] = { "/etc/passwd", "/bin/sh" };
 
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
 		check_random_calls("file", make_file(sizes[i]), sizes[i], i);
