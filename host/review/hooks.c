@@ -130,11 +130,8 @@ static void report_changes(const struct box *box, const struct change *root)
 
 	scoped_free char *flag = box_flag(box);
 
-	if (files)
-		notice("%s changed in the box; next: turret diff%s, then turret apply%s",
-		       what.bytes, flag, flag);
-	else
-		notice("%s changed in the box; next: turret apply%s", what.bytes, flag);
+	notice("%s changed in the box; next: turret diff%s, then turret apply%s", what.bytes, flag,
+	       flag);
 }
 
 /* Files get their times from a clock that lags by a tick. Once it has passed the moment at which

@@ -8,8 +8,9 @@ TEST(a_run_says_what_to_type_next)
 	ck_assert_str_eq(
 		said_around("echo b > a; echo c > c"),
 		"turret: 2 files changed in the box; next: turret diff, then turret apply\n");
-	ck_assert_contains(shell_fails(0, "turret run --box other -- git branch x"),
-			   ".git changed in the box; next: turret apply --box other\n");
+	ck_assert_contains(
+		shell_fails(0, "turret run --box other -- git branch x"),
+		".git changed in the box; next: turret diff --box other, then turret apply --box other\n");
 	ck_assert_contains(shell_fails(0, "turret run --rm -- touch new"), "1 file were dropped");
 }
 
