@@ -127,6 +127,7 @@ static no_return void relay_detached(const struct invocation *invocation, int re
 {
 	log_report_to(report_fd);
 	setsid();
+	join_hold_signals();
 
 	const int session = start_command(invocation);
 
@@ -163,6 +164,7 @@ int command_exec(const struct invocation *invocation)
 		start_detached(invocation);
 		return 0;
 	}
+	join_hold_signals();
 	pid_file_write(invocation->pid_file, getpid());
 	log_flush();
 	return join_attend(start_command(invocation), state.id);

@@ -27,7 +27,7 @@ static const int ignorable_signals[] = {
 	SIGPIPE, SIGXFSZ, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU,
 };
 
-static sigset_t taken;
+static sigset_t taken, blocked_before;
 
 static bool is_ignored(const struct boot *boot, int number)
 {
@@ -65,7 +65,7 @@ int signals_take(struct boot *boot)
 	if (stand_in_waits())
 		sigaddset(&set, STAND_IN_SIGNAL);
 	taken = set;
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, &blocked_before);
 
 	int fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 
@@ -82,6 +82,13 @@ bool signal_is_taken(int number)
 bool signal_ends_turret(int number)
 {
 	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+void signals_give_back(int signal_fd)
+{
+	close(signal_fd);
+	sigemptyset(&taken);
+	sigprocmask(SIG_SETMASK, &blocked_before, NULL);
 }
 
 void signals_release(int signal_fd)

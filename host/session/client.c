@@ -11,6 +11,8 @@
 
 static struct text refusal;
 
+void (*session_waiter)(int session);
+
 int session_connect(const char *box_name)
 {
 	scoped_free char *boxes = state_path("boxes");
@@ -45,11 +47,18 @@ void session_die(const char *box_name, int error)
 	die("cannot reach box %s: %s", box_name, strerror(-error));
 }
 
+static int receive(int session, struct session_packet *packet)
+{
+	if (session_waiter)
+		session_waiter(session);
+	return session_receive(session, packet);
+}
+
 int session_answer(int session, struct session_packet *packet, struct text *notices)
 {
 	int error;
 
-	while (!(error = session_receive(session, packet)) && packet->type == SESSION_NOTICE) {
+	while (!(error = receive(session, packet)) && packet->type == SESSION_NOTICE) {
 		if (notices)
 			text_add(notices, packet->body.bytes, packet->body.length);
 		else

@@ -11,6 +11,9 @@
 #include "host/session/protocol.h"
 #include "store/store.h"
 
+/* If set, it does the waiting for answers, and returns when `session` is readable. */
+extern void (*session_waiter)(int session);
+
 int session_connect(const char *box_name);
 /* The next packet that is no notice. Those go to `notices`, or with NULL to standard error. */
 must_check int session_answer(int session, struct session_packet *packet, struct text *notices);

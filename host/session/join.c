@@ -16,10 +16,12 @@
 #include "host/terminal/relay.h"
 
 #define GOES_ON (-2)
+/* How long a signal waits for a keeper that does not answer. */
+#define PATIENCE_MS 2000
 
 enum { POLL_SESSION, POLL_SIGNALS, POLL_RELAY };
 
-static int session;
+static int session, signal_fd;
 
 static void send_to_keeper(struct message message)
 {
@@ -97,7 +99,7 @@ static int take_answer(const char *box_name)
 	return packet.type == SESSION_ENDED ? packet.value[0] & 0xff : GOES_ON;
 }
 
-static void take_signal(int signal_fd)
+static void take_signal(void)
 {
 	struct signalfd_siginfo info;
 
@@ -106,12 +108,40 @@ static void take_signal(int signal_fd)
 		session_signal(session, (int)info.ssi_signo);
 }
 
+static void let_signals_act(void)
+{
+	session_waiter = NULL;
+	signals_give_back(signal_fd);
+}
+
+static void await_keeper(int connection)
+{
+	struct pollfd fds[] = {
+		[POLL_SESSION] = { connection, POLLIN, 0 },
+		[POLL_SIGNALS] = { signal_fd, POLLIN, 0 },
+	};
+
+	while (!fds[POLL_SESSION].revents) {
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 || poll(fds + POLL_SESSION, 1, PATIENCE_MS))
+			continue;
+		let_signals_act();
+		join_hold_signals();
+		fds[POLL_SIGNALS].fd = signal_fd;
+	}
+}
+
+void join_hold_signals(void)
+{
+	signal_fd = signals_take(&(struct boot){ 0 });
+	session_waiter = await_keeper;
+}
+
 int join_attend(int connection, const char *box_name)
 {
-	const int signal_fd = signals_take(&(struct boot){ 0 });
 	int status = GOES_ON;
 
 	session = connection;
+	session_waiter = NULL;
 	relay_sender = send_to_keeper;
 	relay_start(session);
 	while (status == GOES_ON) {
@@ -126,7 +156,7 @@ int join_attend(int connection, const char *box_name)
 		if (fds[POLL_SESSION].revents)
 			status = take_answer(box_name);
 		if (fds[POLL_SIGNALS].revents)
-			take_signal(signal_fd);
+			take_signal();
 	}
 	signals_release(signal_fd);
 	return relay_finish() || status ? status : EXIT_TURRET;
@@ -146,11 +176,15 @@ int join_box(int connection, struct join *join)
 	scoped_fd int own = session = connection;
 	struct boot boot = { .ignored_signals = signals_ignored() };
 
-	if (join->detach)
+	if (join->detach) {
 		describe_own_terminal(&boot);
-	else
+	} else {
 		relay_prepare(&boot);
+		join_hold_signals();
+	}
 	join->pid = ask_to_run(join, &boot);
+	if (join->pid <= 0 && !join->detach)
+		let_signals_act();
 	if (join->pid == -ESRCH)
 		return JOIN_TOO_LATE;
 	if (join->pid < 0)

@@ -18,6 +18,9 @@ struct join {
 
 /* Takes over `connection`. Returns the status to exit with, or JOIN_TOO_LATE. */
 int join_box(int connection, struct join *join);
-/* For one who has started a command on `connection` with the streams of relay_prepare(): relays
- * until it ends, and returns the status to exit with. */
+/* A command may act, and be sent a signal for it, before its keeper has said that it runs. From here
+ * on signals wait for join_attend(), unless the keeper stays silent. */
+void join_hold_signals(void);
+/* For one who has held the signals and then started a command on `connection`, with the streams of
+ * relay_prepare(): relays until it ends, and returns the status to exit with. */
 int join_attend(int connection, const char *box_name);

@@ -69,6 +69,27 @@ TEST_STARTED(signals_reach_the_command_and_it_dies_with_its_client, "")
 		"! turret ps | grep -q 'sleep 51'"));
 }
 
+/* Leaves $client waiting for the answer of a $keeper that is stopped. */
+#define UNANSWERED(command)                                                    \
+	"keeper=" LISTED("keeper") "; kill -STOP $keeper; turret run " command \
+				   " & client=$!;" UNTIL(                      \
+					   "grep -q '(turret) S' /proc/$client/stat") ";"
+
+TEST_STARTED(a_signal_reaches_a_command_whose_client_has_not_heard_that_it_runs, "")
+{
+	shell_fails(
+		3,
+		UNANSWERED("sh -c 'trap \"exit 3\" TERM; : >/tmp/up; sleep 50 & wait'") "kill -STOP $client; kill -CONT $keeper;" UNTIL(
+			"turret run test -e /tmp/up") "; kill $client; kill -CONT $client; wait $client");
+}
+
+TEST_STARTED(a_signal_ends_a_client_whose_keeper_is_silent, "")
+{
+	ck_assert_output(
+		"143\n",
+		UNANSWERED("true") "kill $client; wait $client; echo $?; kill -CONT $keeper");
+}
+
 TEST(a_box_that_run_began_lives_until_its_last_command_ends)
 {
 	ck_assert_output(
