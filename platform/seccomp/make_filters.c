@@ -11,6 +11,8 @@
 
 #include "platform/seccomp/rules.h"
 
+#define AS_BINARY_TREE 2
+
 #define for_each_part(part, filter)                            \
 	for (const struct filter_part *part = (filter)->parts; \
 	     part < (filter)->parts + ARRAY_SIZE((filter)->parts) && part->rules; part++)
@@ -52,6 +54,9 @@ static void print_program(const struct filter *filter)
 	check(context ? fd : -1, "starting");
 	check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
 	      "other ABIs");
+	/* Linux runs a new filter for every call number, to learn which always pass. With a list in
+	 * place of a tree, that takes longer than compiling it. */
+	check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE), "choosing a tree");
 	for_each_part(part, filter) {
 		for (size_t i = 0; i < part->count; i++)
 			add_rule(context, part->action, &part->rules[i]);
