@@ -227,6 +227,12 @@ void request_parse(struct request *request, const struct command_spec *command, 
 		request->boot.platform = platform_named(request, platform, "TURRET_PLATFORM");
 	check_combination(request);
 	request->boot.argv = parser->operands;
+}
+
+void request_resolve(struct request *request)
+{
+	struct options *parser = &request->parser;
+
 	request->workspace = box_workspace_for_run(&parser->box);
 	applier_check(&request->applier, request->workspace);
 	read_policy(request);

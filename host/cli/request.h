@@ -25,6 +25,9 @@ struct request {
 
 extern const struct command_spec run_command, start_command, mcp_command;
 
-/* Reads the words and the policy files, and ends the program on a mistake in either. It starts
- * nothing and writes nothing. `request` is zeroed. */
+/* Each ends the program on a mistake. They start nothing and write nothing. */
+
+/* Reads the words. `request` is zeroed. */
 void request_parse(struct request *request, const struct command_spec *command, char **words);
+/* Then finds the workspace and the box, and reads the policy. */
+void request_resolve(struct request *request);

@@ -176,21 +176,31 @@ static bool begin_box(bool with_command)
 	exit(keep_box());
 }
 
+static int run_throwaway(void)
+{
+	/* A set-up may first run for minutes, in a box of its own. */
+	if (!request.from.script)
+		sentry_load();
+	request_resolve(&request);
+	from_find(&request);
+	/* A cgroup can be made only while this process is alone in its own. */
+	if (limits_want_cgroup(&request.policy.limits))
+		sentry_unload();
+	prepare();
+	request.box = box_open_throwaway(request.workspace);
+	from_begin(&request);
+	return keep_box();
+}
+
 int command_run(char **words)
 {
 	int status;
 
 	request_parse(&request, &run_command, words);
+	if (request.throwaway)
+		return run_throwaway();
+	request_resolve(&request);
 	from_find(&request);
-	if (request.throwaway) {
-		/* A cgroup can be made only while this process is alone in its own. */
-		if (!limits_want_cgroup(&request.policy.limits))
-			sentry_load();
-		prepare();
-		request.box = box_open_throwaway(request.workspace);
-		from_begin(&request);
-		return keep_box();
-	}
 	while ((status = join_running()) == JOIN_TOO_LATE) {
 		if (request.box)
 			die("box %s ended before the command began", request.box_name);
@@ -208,6 +218,7 @@ static void take_default_timeout(void)
 int command_start(char **words)
 {
 	request_parse(&request, &start_command, words);
+	request_resolve(&request);
 	request.keeper.lasting = true;
 	take_default_timeout();
 
@@ -248,6 +259,7 @@ static void begin_served_box(bool first)
 int command_mcp(char **words)
 {
 	request_parse(&request, &mcp_command, words);
+	request_resolve(&request);
 	take_default_timeout();
 	return mcp_serve(&(struct mcp_options){ request.box_name, request.workspace,
 						request.keeper.timeout, begin_served_box });

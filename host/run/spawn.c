@@ -167,10 +167,14 @@ static bool is_loading(void)
 	return loading.pid && loading.parent == getpid();
 }
 
-static void end_unused_sentry(void)
+void sentry_unload(void)
 {
-	if (is_loading())
-		sentry_destroy(loading.pid);
+	if (!is_loading())
+		return;
+	sentry_destroy(loading.pid);
+	loading.pid = 0;
+	close(loading.socket);
+	close(loading.diagnostics_fd);
 }
 
 static void load(void)
@@ -191,8 +195,8 @@ static void load(void)
 void sentry_load(void)
 {
 	load();
-	atexit(end_unused_sentry);
-	before_dying = end_unused_sentry;
+	atexit(sentry_unload);
+	before_dying = sentry_unload;
 }
 
 pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)

@@ -21,6 +21,8 @@ void signals_release(int signal_fd);
 
 /* Optional: has a sentry load meanwhile, for this process's next sentry_spawn(). Dies on failure. */
 void sentry_load(void);
+/* Ends that one again, if it has not been used. */
+void sentry_unload(void);
 /* Returns the sentry's pid, which is also the process group of all its guests, and gives the pipe
  * of its standard error. The caller keeps its copies of the descriptors. Dies on failure. */
 pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd);
