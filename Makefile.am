@@ -9,6 +9,8 @@ ARFLAGS = cr
 
 # For code that runs outside a box. The stub and guest programs stay without the sanitizers.
 CHECKED_CFLAGS = $(AM_CFLAGS) -fPIE -fstack-protector-strong $(SANITIZE_FLAGS)
+# For base/order.ld.
+CHECKED_CFLAGS += -ffunction-sections -fdata-sections
 
 KERNEL_ARCHIVES = libsyscalls.a libsentry.a libnetstack.a libfs.a libplatform.a libstore.a libbase.a
 HOST_ARCHIVES = libhost.a libstore.a libbase.a

@@ -45,7 +45,7 @@ AC_ARG_ENABLE([sanitizers],
 		 and needs clang, and "thread" builds with TSan instead])],
 	[], [enable_sanitizers=no])
 AS_CASE([$enable_sanitizers],
-	[no], [STATIC_LDFLAGS='-static -Wl,-T,$(top_srcdir)/base/cold.ld'],
+	[no], [STATIC_LDFLAGS='-static -Wl,-T,$(top_srcdir)/base/order.ld'],
 	[yes], [SANITIZE_FLAGS=-fsanitize=address,undefined],
 	[fuzzer], [SANITIZE_FLAGS=-fsanitize=address,undefined,fuzzer-no-link],
 	[thread], [SANITIZE_FLAGS=-fsanitize=thread],

@@ -41,4 +41,4 @@ libbase_a_SOURCES += base/box_network.h
 libbase_a_SOURCES += base/limits.c base/limits.h
 libbase_a_SOURCES += base/owners.h
 libbase_a_SOURCES += base/container.c base/container.h
-EXTRA_DIST += base/cold.ld
+EXTRA_DIST += base/order.ld

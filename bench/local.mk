@@ -13,5 +13,5 @@ bench_uring_SOURCES = bench/uring.c
 bench_uring_LDADD = $(URING_LIBS)
 EXTRA_DIST += bench/loopback.c bench/probe.c
 EXTRA_DIST += bench/boot bench/install bench/peers bench/prepare bench/review bench/run
-EXTRA_DIST += bench/snapshot.py
+EXTRA_DIST += bench/order.py bench/snapshot.py
 EXTRA_DIST += bench/containers

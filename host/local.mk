@@ -38,6 +38,7 @@ turret_SOURCES = host/cli/main.c host/cli/commands.h
 turret_SOURCES += host/cli/boxes.c host/cli/run.c
 turret_CFLAGS = $(CHECKED_CFLAGS)
 turret_LDFLAGS = $(STATIC_LDFLAGS)
+EXTRA_turret_DEPENDENCIES = base/order.ld
 turret_LDADD = $(HOST_LIBS)
 libhost_a_SOURCES += host/terminal/flow.c host/terminal/flow.h
 libhost_a_SOURCES += host/terminal/raw.c host/terminal/raw.h

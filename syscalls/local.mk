@@ -43,6 +43,7 @@ pkglibexec_PROGRAMS += turret-sentry
 turret_sentry_SOURCES = syscalls/main.c
 turret_sentry_CFLAGS = $(CHECKED_CFLAGS) -pthread
 turret_sentry_LDFLAGS = $(STATIC_LDFLAGS)
+EXTRA_turret_sentry_DEPENDENCIES = base/order.ld
 turret_sentry_LDADD = $(KERNEL_LIBS)
 libsyscalls_a_SOURCES += syscalls/sysv_ipc.c
 libsyscalls_a_SOURCES += syscalls/aio.c syscalls/futex.c syscalls/kcmp.c syscalls/mqueue.c syscalls/time.h

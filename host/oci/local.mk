@@ -25,4 +25,5 @@ turret_oci_SOURCES = host/oci/main.c host/oci/commands.h
 turret_oci_SOURCES += host/oci/control.c host/oci/create.c host/oci/exec.c host/oci/query.c
 turret_oci_CFLAGS = $(CHECKED_CFLAGS)
 turret_oci_LDFLAGS = $(STATIC_LDFLAGS)
+EXTRA_turret_oci_DEPENDENCIES = base/order.ld
 turret_oci_LDADD = liboci.a $(HOST_LIBS)
