@@ -25,29 +25,29 @@ SECTIONS
 		*libc.a:epoll_create1.o(.text*) *libc.a:epoll_ctl.o(.text*)
 		*libc.a:epoll_wait.o(.text*) *libc.a:errname.o(.text*) *libc.a:errno-loc.o(.text*)
 		*libc.a:execve.o(.text*) *libc.a:exit.o(.text*) *libc.a:fchdir.o(.text*)
-		*libc.a:fcntl64.o(.text*) *libc.a:fcntl_nocancel.o(.text*) *libc.a:ferror.o(.text*)
-		*libc.a:fileops.o(.text*) *libc.a:flock.o(.text*) *libc.a:fork.o(.text*)
-		*libc.a:fstat64.o(.text*) *libc.a:fstatat64.o(.text*) *libc.a:ftruncate64.o(.text*)
-		*libc.a:genops.o(.text*) *libc.a:getauxval.o(.text*) *libc.a:getcwd.o(.text*)
-		*libc.a:getdents64.o(.text*) *libc.a:getdtsz.o(.text*) *libc.a:getegid.o(.text*)
-		*libc.a:getenv.o(.text*) *libc.a:geteuid.o(.text*) *libc.a:getgroups.o(.text*)
-		*libc.a:getpagesize.o(.text*) *libc.a:getpgrp.o(.text*) *libc.a:getpid.o(.text*)
-		*libc.a:getppid.o(.text*) *libc.a:getrandom.o(.text*) *libc.a:getrlimit64.o(.text*)
-		*libc.a:inet_ntop.o(.text*) *libc.a:init-first.o(.text*) *libc.a:init-misc.o(.text*)
-		*libc.a:ioctl.o(.text*) *libc.a:iofflush.o(.text*) *libc.a:iovsprintf.o(.text*)
-		*libc.a:isatty.o(.text*) *libc.a:kill.o(.text*) *libc.a:libc-cleanup.o(.text*)
-		*libc.a:libc-start.o(.text*) *libc.a:libc-tls.o(.text*)
-		*libc.a:libc_early_init.o(.text*) *libc.a:libc_sigaction.o(.text*)
-		*libc.a:listen.o(.text*) *libc.a:lseek64.o(.text*) *libc.a:lstat64.o(.text*)
-		*libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*) *libc.a:memchr.o(.text*)
-		*libc.a:memcmp-evex-movbe.o(.text*) *libc.a:memcmp.o(.text*)
-		*libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*) *libc.a:memmem.o(.text*)
-		*libc.a:memmove-avx512-unaligned-erms.o(.text*) *libc.a:memmove.o(.text*)
-		*libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*) *libc.a:memrchr.o(.text*)
-		*libc.a:memset-avx512-unaligned-erms.o(.text*) *libc.a:memset.o(.text*)
-		*libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*) *libc.a:mmap64.o(.text*)
-		*libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*) *libc.a:munmap.o(.text*)
-		*libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
+		*libc.a:fchmod.o(.text*) *libc.a:fcntl64.o(.text*) *libc.a:fcntl_nocancel.o(.text*)
+		*libc.a:ferror.o(.text*) *libc.a:fileops.o(.text*) *libc.a:flock.o(.text*)
+		*libc.a:fork.o(.text*) *libc.a:fstat64.o(.text*) *libc.a:fstatat64.o(.text*)
+		*libc.a:ftruncate64.o(.text*) *libc.a:genops.o(.text*) *libc.a:getauxval.o(.text*)
+		*libc.a:getcwd.o(.text*) *libc.a:getdents64.o(.text*) *libc.a:getdtsz.o(.text*)
+		*libc.a:getegid.o(.text*) *libc.a:getenv.o(.text*) *libc.a:geteuid.o(.text*)
+		*libc.a:getgroups.o(.text*) *libc.a:getpagesize.o(.text*) *libc.a:getpgrp.o(.text*)
+		*libc.a:getpid.o(.text*) *libc.a:getppid.o(.text*) *libc.a:getrandom.o(.text*)
+		*libc.a:getrlimit64.o(.text*) *libc.a:inet_ntop.o(.text*)
+		*libc.a:init-first.o(.text*) *libc.a:init-misc.o(.text*) *libc.a:ioctl.o(.text*)
+		*libc.a:iofflush.o(.text*) *libc.a:iovsprintf.o(.text*) *libc.a:isatty.o(.text*)
+		*libc.a:kill.o(.text*) *libc.a:libc-cleanup.o(.text*) *libc.a:libc-start.o(.text*)
+		*libc.a:libc-tls.o(.text*) *libc.a:libc_early_init.o(.text*)
+		*libc.a:libc_sigaction.o(.text*) *libc.a:listen.o(.text*) *libc.a:lseek64.o(.text*)
+		*libc.a:lstat64.o(.text*) *libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*)
+		*libc.a:memchr.o(.text*) *libc.a:memcmp-evex-movbe.o(.text*)
+		*libc.a:memcmp.o(.text*) *libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*)
+		*libc.a:memmem.o(.text*) *libc.a:memmove-avx512-unaligned-erms.o(.text*)
+		*libc.a:memmove.o(.text*) *libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*)
+		*libc.a:memrchr.o(.text*) *libc.a:memset-avx512-unaligned-erms.o(.text*)
+		*libc.a:memset.o(.text*) *libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*)
+		*libc.a:mmap64.o(.text*) *libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*)
+		*libc.a:munmap.o(.text*) *libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
 		*libc.a:open64_nocancel.o(.text*) *libc.a:openat64.o(.text*)
 		*libc.a:opendir.o(.text*) *libc.a:pipe2.o(.text*) *libc.a:poll.o(.text*)
 		*libc.a:prctl.o(.text*) *libc.a:pread64.o(.text*)
@@ -117,7 +117,7 @@ SECTIONS
 			.text.beneath_free .text.boot_decode .text.boot_encode
 			.text.box_default_name .text.box_folder .text.box_from_close
 			.text.box_from_load .text.box_from_open .text.box_name_for_run
-			.text.box_open_throwaway .text.box_open_unless_running .text.box_remove
+			.text.box_open_for_one_run .text.box_open_unless_running .text.box_remove
 			.text.box_rules_keep .text.box_rules_load .text.box_rules_parse
 			.text.box_workspace_for_run .text.bridge_finish .text.broker_after_poll
 			.text.broker_before_poll .text.broker_finish .text.broker_prepare
@@ -180,7 +180,7 @@ SECTIONS
 			.text.inode_of_node .text.inode_permission .text.inode_put
 			.text.inode_refresh .text.inode_revalidate .text.inode_update
 			.text.intake_drain .text.io_counts_add .text.io_local .text.io_read_host
-			.text.is_own .text.is_template .text.jail_confine_calls
+			.text.is_empty .text.is_own .text.is_template .text.jail_confine_calls
 			.text.jail_confine_files .text.joins_finish .text.joins_running
 			.text.journal_finish .text.keep_box .text.keep_template_busy
 			.text.keeper_after_poll .text.keeper_before_poll .text.keeper_box_ended
@@ -216,35 +216,35 @@ SECTIONS
 			.text.node_get .text.node_ino .text.node_new .text.node_record_size
 			.text.node_set_origin .text.notices_waiting .text.notifier_of .text.open_as
 			.text.open_box .text.open_existing .text.open_file .text.open_host
-			.text.open_how_check .text.open_how_of .text.open_in_folder .text.open_path
-			.text.open_program .text.open_store .text.options_next .text.order_add
-			.text.order_clone .text.order_empty_space .text.order_fpu_reset
-			.text.order_map .text.order_set_fs_base .text.order_wipe .text.order_write
-			.text.order_zero .text.orders_cancel .text.overlay_close
-			.text.overlay_file_release .text.overlay_lookup .text.overlay_map
-			.text.overlay_new .text.overlay_open .text.overlay_read
-			.text.overlay_read_ahead .text.overlay_read_link .text.overlay_refresh
-			.text.packet_receive .text.packet_send .text.parse_file .text.path_anonymous
-			.text.path_canonical .text.path_describe .text.path_enter_mounts
-			.text.path_from_environment .text.path_get .text.path_inode
-			.text.path_is_anonymous .text.path_is_kernel_made .text.path_join
-			.text.path_parent .text.path_put .text.path_within .text.pid_allocate
-			.text.place_child .text.place_of .text.platform_kind .text.platform_layout
-			.text.platform_reserves .text.platform_spawn .text.platform_start
-			.text.platform_stop .text.policy_apply .text.policy_file_read
-			.text.policy_read_files .text.prepare .text.prepare.part.0
-			.text.presets_apply .text.privileges_drop .text.probe .text.probe_entry
-			.text.process_cpu_time .text.process_get .text.process_kill
-			.text.process_kill.part.0 .text.process_new .text.process_timers_exec
-			.text.procfs_new .text.program_folder .text.program_free .text.program_open
-			.text.program_path_get .text.progress_free .text.ptrace_note_end
-			.text.ptrace_note_exec .text.put .text.put_string .text.put_strings
-			.text.random_bytes .text.random_pages .text.raw_active .text.raw_leave
-			.text.read_entry .text.read_file .text.read_host .text.read_note
-			.text.read_state .text.recall .text.receive .text.receive_batch
-			.text.receive_one .text.recheck .text.record_drain.part.0
-			.text.record_file_of_box .text.record_finish .text.record_flush
-			.text.record_prepare .text.record_start .text.record_tick
+			.text.open_how_check .text.open_how_of .text.open_in_folder
+			.text.open_locked .text.open_path .text.open_program .text.open_store
+			.text.open_throwaway .text.options_next .text.order_add .text.order_clone
+			.text.order_empty_space .text.order_fpu_reset .text.order_map
+			.text.order_set_fs_base .text.order_wipe .text.order_write .text.order_zero
+			.text.orders_cancel .text.overlay_close .text.overlay_file_release
+			.text.overlay_lookup .text.overlay_map .text.overlay_new .text.overlay_open
+			.text.overlay_read .text.overlay_read_ahead .text.overlay_read_link
+			.text.overlay_refresh .text.packet_receive .text.packet_send
+			.text.parse_file .text.path_anonymous .text.path_canonical
+			.text.path_describe .text.path_enter_mounts .text.path_from_environment
+			.text.path_get .text.path_inode .text.path_is_anonymous
+			.text.path_is_kernel_made .text.path_join .text.path_parent .text.path_put
+			.text.path_within .text.pid_allocate .text.place_child .text.place_of
+			.text.platform_kind .text.platform_layout .text.platform_reserves
+			.text.platform_spawn .text.platform_start .text.platform_stop
+			.text.policy_apply .text.policy_file_read .text.policy_read_files
+			.text.prepare .text.prepare.part.0 .text.presets_apply .text.privileges_drop
+			.text.probe .text.probe_entry .text.process_cpu_time .text.process_get
+			.text.process_kill .text.process_kill.part.0 .text.process_new
+			.text.process_timers_exec .text.procfs_new .text.program_folder
+			.text.program_free .text.program_open .text.program_path_get
+			.text.progress_free .text.ptrace_note_end .text.ptrace_note_exec .text.put
+			.text.put_string .text.put_strings .text.random_bytes .text.random_pages
+			.text.raw_active .text.raw_leave .text.read_entry .text.read_file
+			.text.read_host .text.read_note .text.read_state .text.recall .text.receive
+			.text.receive_batch .text.receive_one .text.recheck
+			.text.record_drain.part.0 .text.record_file_of_box .text.record_finish
+			.text.record_flush .text.record_prepare .text.record_start .text.record_tick
 			.text.record_timeout .text.relay_after_poll .text.relay_before_poll
 			.text.relay_drain_helper_errors .text.relay_finish .text.relay_prepare
 			.text.relay_reserve_streams .text.relay_start .text.release_lock
@@ -267,21 +267,22 @@ SECTIONS
 			.text.signals_act .text.signals_hand_over .text.signals_ignored
 			.text.signals_release .text.signals_take .text.slots_init
 			.text.space_cpu_time .text.space_kill .text.space_tell_end
-			.text.spare_awaits_consent .text.spawn_stub .text.stack_build
-			.text.stand_in_start .text.stand_in_waits .text.start .text.start_batch
-			.text.start_thread .text.startup.* .text.stat_encode .text.state_folder
-			.text.state_path .text.status_of_exit .text.stdio_attach .text.stdio_finish
-			.text.store_close .text.store_fetch_covering .text.store_find
-			.text.store_find_origin .text.store_flush .text.store_free .text.store_hold
-			.text.store_open .text.store_root .text.store_stamp_equal
-			.text.store_stamp_of .text.store_walk_fetched .text.stream_file
-			.text.stream_open .text.streams_prepare .text.string_copy
-			.text.string_format .text.strings_add .text.sys_access .text.sys_arch_prctl
-			.text.sys_brk .text.sys_exit_group .text.sys_mmap .text.sys_openat
-			.text.sys_prlimit64 .text.sys_set_robust_list .text.sys_set_tid_address
-			.text.sysfs_new .text.take_message.constprop.0 .text.take_result
-			.text.task_adopt_call .text.task_creds .text.task_exit .text.task_files
-			.text.task_free .text.task_fs .text.task_may_unshare_files .text.task_new
+			.text.spare_awaits_consent .text.spare_give_back .text.spare_sweep
+			.text.spare_take .text.spawn_stub .text.stack_build .text.stand_in_start
+			.text.stand_in_waits .text.start .text.start_batch .text.start_thread
+			.text.startup.* .text.stat_encode .text.state_folder .text.state_path
+			.text.status_of_exit .text.stdio_attach .text.stdio_finish .text.store_close
+			.text.store_fetch_covering .text.store_find .text.store_find_origin
+			.text.store_flush .text.store_free .text.store_hold .text.store_open
+			.text.store_root .text.store_stamp_equal .text.store_stamp_of
+			.text.store_walk_fetched .text.stream_file .text.stream_open
+			.text.streams_prepare .text.string_copy .text.string_format
+			.text.strings_add .text.sys_access .text.sys_arch_prctl .text.sys_brk
+			.text.sys_exit_group .text.sys_mmap .text.sys_openat .text.sys_prlimit64
+			.text.sys_set_robust_list .text.sys_set_tid_address .text.sysfs_new
+			.text.take_message.constprop.0 .text.take_result .text.task_adopt_call
+			.text.task_creds .text.task_exit .text.task_files .text.task_free
+			.text.task_fs .text.task_may_unshare_files .text.task_new
 			.text.task_on_event .text.task_pgid .text.task_pid .text.task_return
 			.text.task_rlimit .text.task_run_call .text.task_set_creds
 			.text.task_signal_pending .text.task_step .text.task_tid

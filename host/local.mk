@@ -9,6 +9,7 @@ libhost_a_SOURCES += host/review/hooks.c host/review/hooks.h
 libhost_a_SOURCES += host/box/account.c host/box/account.h
 libhost_a_SOURCES += host/box/box.c host/box/folders.c
 libhost_a_SOURCES += host/box/scratch.c host/box/scratch.h
+libhost_a_SOURCES += host/box/spare.c host/box/spare.h
 libhost_a_SOURCES += host/box/workspace.c host/box/workspace.h
 libhost_a_SOURCES += host/lane/cache.c host/lane/cache.h
 libhost_a_SOURCES += host/policy/environment.c host/policy/environment.h

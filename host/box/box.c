@@ -17,6 +17,7 @@
 #include "host/box/from.h"
 #include "host/box/rules.h"
 #include "host/box/scratch.h"
+#include "host/box/spare.h"
 #include "host/box/workspace.h"
 #include "host/cli/report.h"
 #include "host/session/protocol.h"
@@ -413,18 +414,31 @@ char *box_name_for_run(const struct box_choice *choice, const char *workspace)
 	return name;
 }
 
-struct box *box_open_throwaway(const char *workspace)
+static struct box *open_throwaway(const char *workspace, bool try_spare)
 {
 	struct box *box = alloc(struct box);
 
 	box->workspace = workspace ? string_copy(workspace) : NULL;
-	box->fd = scratch_make(&box->path);
+	box->fd = try_spare ? spare_take(&box->path) : -1;
+	box->in_spare = box->fd >= 0;
+	if (!box->in_spare)
+		box->fd = scratch_make(&box->path);
 	box->store_path = string_copy(box->path);
 	box->store_fd = openat(box->fd, ".", OPEN_OWN_FOLDER);
 	if (box->store_fd < 0)
 		die("cannot open %s: %m", shown(box->path));
 	box->fresh = box->throwaway = true;
 	return box;
+}
+
+struct box *box_open_throwaway(const char *workspace)
+{
+	return open_throwaway(workspace, false);
+}
+
+struct box *box_open_for_one_run(const char *workspace)
+{
+	return open_throwaway(workspace, true);
 }
 
 static void close_folders(struct box *box)
@@ -474,11 +488,13 @@ void box_remove(struct box *box)
 	if (!box->throwaway && rename(box->path, doomed))
 		die("cannot remove %s: %m", shown(box->path));
 
-	int error = tree_remove(AT_FDCWD, doomed);
+	int error = box->in_spare && spare_give_back(box->fd) ? 0 : tree_remove(AT_FDCWD, doomed);
 
 	if (error)
 		notice("cannot delete all of %s: %s", shown(doomed), strerror(-error));
 	scratch_sweep();
+	if (!box->in_spare)
+		spare_sweep();
 }
 
 void box_free(struct box *box)

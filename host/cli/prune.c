@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "host/box/scratch.h"
+#include "host/box/spare.h"
 #include "host/box/workspace.h"
 #include "host/cli/commands.h"
 #include "host/cli/json.h"
@@ -167,8 +168,10 @@ int command_prune(char **words)
 		box_free(*box);
 	}
 	prune_snapshots(&pruning);
-	if (!pruning.dry_run)
+	if (!pruning.dry_run) {
 		scratch_sweep();
+		spare_sweep();
+	}
 	if (!pruning.workspace)
 		prune_images(&pruning);
 	print_result(&pruning);

@@ -187,7 +187,7 @@ static int run_throwaway(void)
 	if (limits_want_cgroup(&request.policy.limits))
 		sentry_unload();
 	prepare();
-	request.box = box_open_throwaway(request.workspace);
+	request.box = box_open_for_one_run(request.workspace);
 	from_begin(&request);
 	return keep_box();
 }

@@ -169,6 +169,43 @@ TEST(a_killed_throwaway_box_is_swept_later)
 	ck_assert_output("", "turret run --rm true && find \"$XDG_STATE_HOME\"/turret -mindepth 2");
 }
 
+#define SPARE "$XDG_STATE_HOME/turret/spare"
+
+/* The descriptor keeps a new folder from getting the old one's number. */
+static bool spare_outlasts(const char *command)
+{
+	return *shell_ok("exec 3<" SPARE " && %s && if [ /dev/fd/3 -ef " SPARE
+			 " ]; then echo same; fi",
+			 command);
+}
+
+TEST(throwaways_share_a_folder_only_while_they_write_nothing)
+{
+	shell_ok("turret run --rm true; turret run --rm true");
+	ck_assert(spare_outlasts("turret run --rm true && turret prune >/dev/null"));
+	ck_assert(!spare_outlasts("turret run --rm sh -c 'seq 200000 >/tmp/big; sync /tmp/big'"));
+	ck_assert_output(
+		"",
+		"turret run --rm test ! -e /tmp/big && find $XDG_STATE_HOME/turret -mindepth 2");
+
+	test_write_file(shell_ok("printf %%s " SPARE "/journal"), "from a crash");
+	ck_assert(!spare_outlasts("turret run --rm true"));
+}
+
+/* Its sentry might still be there, with the right to read and write in it. */
+TEST(no_throwaway_gets_the_folder_of_a_killed_one)
+{
+	shell_ok("turret run --rm true");
+
+	struct run run = start("--rm", "echo; sleep 100");
+
+	ck_assert(spare_outlasts("turret run --rm sh -c 'seq 200000 >/tmp/big; sync /tmp/big'"));
+	ck_assert_output("", "ls -A " SPARE);
+	ck_assert_ok(kill(run.turret, SIGKILL));
+	reap_orphans();
+	ck_assert(!spare_outlasts("turret run --rm true"));
+}
+
 /* As when a container is paused, or the machine sleeps. */
 TEST(a_busy_box_can_be_stopped_and_continued)
 {

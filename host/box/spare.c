@@ -1,0 +1,77 @@
+#include "host/box/spare.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "host/box/scratch.h"
+
+#define NAME	    "spare"
+#define MODE_IN_USE 0700
+#define MODE_FREE   (MODE_IN_USE | S_ISVTX)
+
+/* Returns -1 if it is absent or in use. Only the holder of its lock removes it. */
+static int open_locked(const char *path)
+{
+	scoped_fd int fd = open(path, OPEN_OWN_FOLDER);
+
+	return fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB) && folder_is_at(fd, path) ? take_fd(&fd)
+										  : -1;
+}
+
+static bool is_empty(int fd)
+{
+	struct dirent64 entries[2];
+	ssize_t length = lseek(fd, 0, SEEK_SET);
+
+	while (length >= 0 && (length = getdents64(fd, entries, sizeof(entries))) > 0) {
+		for (ssize_t at = 0; at < length;) {
+			const struct dirent64 *entry = (const void *)((const char *)entries + at);
+
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+				return false;
+			at += entry->d_reclen;
+		}
+	}
+	return !length;
+}
+
+/* After a crash of the host, the mode may be older than the files. */
+static bool is_free(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && (status.st_mode & ACCESSPERMS) == MODE_IN_USE &&
+	       status.st_mode & S_ISVTX && is_empty(fd);
+}
+
+int spare_take(char **path)
+{
+	scoped_free char *spare = state_path(NAME);
+	scoped_fd int fd = open_locked(spare);
+
+	if (fd < 0 && errno == ENOENT && !mkdir(spare, MODE_FREE))
+		fd = open_locked(spare);
+	if (fd < 0 || !is_free(fd) || fchmod(fd, MODE_IN_USE))
+		return -1;
+	*path = take(spare);
+	return take_fd(&fd);
+}
+
+bool spare_give_back(int fd)
+{
+	return is_empty(fd) && !fchmod(fd, MODE_FREE);
+}
+
+void spare_sweep(void)
+{
+	scoped_free char *spare = state_path(NAME);
+	scoped_fd int fd = open_locked(spare);
+
+	if (fd >= 0 && !is_free(fd))
+		tree_remove(AT_FDCWD, spare);
+}
