@@ -101,15 +101,16 @@ SECTIONS
 		*libc.a:write.o(.text*) *libgcc_eh.a:unwind-dw2-fde-dip.o(.text*)
 		*libxxhash.a:xxhash.o(.text*)
 		*(
-			.text.access_at .text.account_find .text.account_home_folder
-			.text.add_absolute_name.isra.0 .text.add_all .text.add_attribute
-			.text.add_error .text.add_exec .text.add_exit .text.add_name
-			.text.add_pointers .text.add_quoted .text.add_system .text.add_system_folder
-			.text.address_in.constprop.0 .text.adopt .text.agents_add_directives
-			.text.agents_adjust_command .text.agents_announce .text.agents_choose
-			.text.agents_furnish .text.ahead_note .text.alarm_clear .text.alias_add
-			.text.alias_find .text.alloc_array .text.alloc_bytes .text.alloc_copy
-			.text.alloc_zeroed .text.answer_after_open .text.answers_revoke .text.append
+			.text._dl_get_origin .text.access_at .text.account_find
+			.text.account_home_folder .text.add_absolute_name.isra.0 .text.add_all
+			.text.add_attribute .text.add_error .text.add_exec .text.add_exit
+			.text.add_name .text.add_pointers .text.add_quoted .text.add_system
+			.text.add_system_folder .text.address_in.constprop.0 .text.adopt
+			.text.agents_add_directives .text.agents_adjust_command
+			.text.agents_announce .text.agents_choose .text.agents_furnish
+			.text.ahead_note .text.alarm_clear .text.alias_add .text.alias_find
+			.text.alloc_array .text.alloc_bytes .text.alloc_copy .text.alloc_zeroed
+			.text.answer_after_open .text.answers_revoke .text.append
 			.text.applier_check .text.applier_finish .text.applier_start
 			.text.audit_exec .text.audit_exit .text.audit_failure .text.audit_missed
 			.text.audit_name .text.audit_start .text.base_close
@@ -127,41 +128,43 @@ SECTIONS
 			.text.call_filter_put .text.call_restore_mask .text.call_state
 			.text.can_be_empty .text.cgroup_memory_kills .text.cgroup_remove
 			.text.changes_close .text.changes_open_lazily .text.check_sound
-			.text.clients_accept .text.clients_close .text.clients_listen
-			.text.clone_consent .text.clone_settle .text.close_all_now
-			.text.close_all_on_exec .text.close_descriptors .text.close_marked
-			.text.command_exited .text.command_inherit_limits .text.command_run
-			.text.command_start .text.commands_box_ended .text.commands_finish
-			.text.commands_init .text.commands_tick .text.compaction_due
-			.text.compare_ints .text.compare_paths .text.config_folder
-			.text.context_allocate .text.context_alone .text.context_answer_ring
-			.text.context_at .text.context_cheap_bytes .text.context_clone
-			.text.context_copy_in .text.context_copy_out .text.context_delegation
-			.text.context_end_with_map .text.context_identify .text.context_new
-			.text.context_post_reply .text.context_release .text.context_resume
-			.text.context_run_orders .text.context_set_regs .text.context_set_result
-			.text.context_space .text.context_take_request .text.copy
-			.text.copy_by_host.isra.0 .text.copy_out .text.copy_string_from_guest
-			.text.copy_to_guest .text.creds_copy .text.creds_new .text.creds_put
-			.text.creds_set_groups .text.current_folder .text.delegate_after_mmap
-			.text.delegate_after_open .text.delegation_recall
-			.text.delegation_recall.part.0 .text.denials_restore .text.dentry_fetch
-			.text.dentry_find .text.dentry_new .text.dentry_new_uncached
-			.text.dentry_release .text.dequeue .text.destroy .text.devfs_new
-			.text.device_open .text.devpts_get .text.diagnostics_convert .text.dispatch
-			.text.dnotify_file_released .text.enqueue .text.enter_program.isra.0
-			.text.entry_find .text.environment_free .text.environment_pass_defaults
-			.text.environment_set .text.epoll_file_released .text.exec_begin
-			.text.execute_sentry .text.extend_git_file .text.fd_close .text.fd_get
-			.text.fd_install .text.fd_install_at .text.fd_lowest_free
-			.text.fd_table_close_on_exec .text.fd_table_new .text.fd_table_peek
-			.text.fd_table_put .text.fd_table_shared .text.field_add .text.fields_of
-			.text.fifo_open_parked .text.file_get .text.file_is_plain .text.file_new
-			.text.file_put .text.file_read_at .text.file_read_whole .text.file_readable
+			.text.choose_mask .text.clients_accept .text.clients_close
+			.text.clients_listen .text.clone_consent .text.clone_settle
+			.text.close_all_now .text.close_all_on_exec .text.close_descriptors
+			.text.close_marked .text.command_exited .text.command_inherit_limits
+			.text.command_run .text.command_start .text.commands_box_ended
+			.text.commands_finish .text.commands_init .text.commands_tick
+			.text.compaction_due .text.compare_ints .text.compare_paths
+			.text.config_folder .text.consider .text.context_allocate
+			.text.context_alone .text.context_answer_ring .text.context_at
+			.text.context_cheap_bytes .text.context_clone .text.context_copy_in
+			.text.context_copy_out .text.context_delegation .text.context_end_with_map
+			.text.context_identify .text.context_new .text.context_post_reply
+			.text.context_release .text.context_resume .text.context_run_orders
+			.text.context_set_regs .text.context_set_result .text.context_space
+			.text.context_take_request .text.copy .text.copy_by_host.isra.0
+			.text.copy_out .text.copy_string_from_guest .text.copy_to_guest
+			.text.creds_copy .text.creds_new .text.creds_put .text.creds_set_groups
+			.text.current_folder .text.delegate_after_mmap .text.delegate_after_open
+			.text.delegation_recall .text.delegation_recall.part.0 .text.denials_restore
+			.text.dentry_fetch .text.dentry_find .text.dentry_new
+			.text.dentry_new_uncached .text.dentry_release .text.dequeue .text.destroy
+			.text.devfs_new .text.device_open .text.devpts_get .text.diagnostics_convert
+			.text.dispatch .text.dnotify_file_released .text.enqueue
+			.text.enter_program.isra.0 .text.entry_find .text.environment_free
+			.text.environment_pass_defaults .text.environment_set
+			.text.epoll_file_released .text.exec_begin .text.execute_sentry
+			.text.extend_git_file .text.fd_close .text.fd_get .text.fd_install
+			.text.fd_install_at .text.fd_lowest_free .text.fd_table_close_on_exec
+			.text.fd_table_new .text.fd_table_peek .text.fd_table_put
+			.text.fd_table_shared .text.field_add .text.fields_of .text.fifo_open_parked
+			.text.file_get .text.file_is_plain .text.file_new .text.file_put
+			.text.file_read_at .text.file_read_whole .text.file_readable
 			.text.file_time_now .text.file_try_read .text.file_writable
 			.text.files_exhausted .text.filesystem_new_dev .text.fill_auxv.isra.0
-			.text.fill_slot .text.find_entry .text.find_origin .text.find_watched
-			.text.find_window .text.folder_is_at .text.folder_open_or_make
+			.text.fill_slot .text.find_entry .text.find_name .text.find_origin
+			.text.find_watched .text.find_window .text.flow_drain .text.flow_end
+			.text.flow_fill .text.flow_poll .text.folder_is_at .text.folder_open_or_make
 			.text.folders_revoke .text.free_entries .text.from_begin .text.from_find
 			.text.from_open .text.fs_context_copy .text.fs_context_new
 			.text.fs_context_put .text.fstat .text.futex_note_thread_end
@@ -207,58 +210,61 @@ SECTIONS
 			.text.lower_screen_name .text.lower_stamp .text.lower_uid_mapped
 			.text.lower_walk .text.main .text.make_channel .text.make_room
 			.text.map_destroy .text.map_insert .text.map_match .text.map_remove
-			.text.map_source_new_id .text.map_step .text.mask_text .text.measure
-			.text.meet .text.meet_view .text.memory_copy .text.memory_map_file
-			.text.memory_put .text.message_receive .text.message_send .text.mount_new
-			.text.mounts_build .text.mounts_finish .text.mounts_honour_set_id
-			.text.names_free .text.net_stack_new .text.network_read_proxies
-			.text.next_line.isra.0 .text.node_add .text.node_drop_buffer .text.node_free
-			.text.node_get .text.node_ino .text.node_new .text.node_record_size
-			.text.node_set_origin .text.notices_waiting .text.notifier_of .text.open_as
-			.text.open_box .text.open_existing .text.open_file .text.open_host
-			.text.open_how_check .text.open_how_of .text.open_in_folder
-			.text.open_locked .text.open_path .text.open_program .text.open_store
-			.text.open_throwaway .text.options_next .text.order_add .text.order_clone
-			.text.order_empty_space .text.order_fpu_reset .text.order_map
-			.text.order_set_fs_base .text.order_wipe .text.order_write .text.order_zero
-			.text.orders_cancel .text.overlay_close .text.overlay_file_release
-			.text.overlay_lookup .text.overlay_map .text.overlay_new .text.overlay_open
-			.text.overlay_read .text.overlay_read_ahead .text.overlay_read_link
-			.text.overlay_refresh .text.packet_receive .text.packet_send
-			.text.parse_file .text.path_anonymous .text.path_canonical
-			.text.path_describe .text.path_enter_mounts .text.path_from_environment
-			.text.path_get .text.path_inode .text.path_is_anonymous
-			.text.path_is_kernel_made .text.path_join .text.path_parent .text.path_put
-			.text.path_within .text.pid_allocate .text.place_child .text.place_of
-			.text.platform_kind .text.platform_layout .text.platform_reserves
-			.text.platform_spawn .text.platform_start .text.platform_stop
-			.text.policy_apply .text.policy_file_read .text.policy_read_files
-			.text.prepare .text.prepare.part.0 .text.presets_apply .text.privileges_drop
-			.text.probe .text.probe_entry .text.process_cpu_time .text.process_get
-			.text.process_kill .text.process_kill.part.0 .text.process_new
-			.text.process_timers_exec .text.procfs_new .text.program_folder
-			.text.program_free .text.program_open .text.program_path_get
-			.text.progress_free .text.ptrace_note_end .text.ptrace_note_exec .text.put
-			.text.put_string .text.put_strings .text.random_bytes .text.random_pages
-			.text.raw_active .text.raw_leave .text.read_entry .text.read_file
-			.text.read_host .text.read_note .text.read_state .text.recall .text.receive
-			.text.receive_batch .text.receive_one .text.recheck
-			.text.record_drain.part.0 .text.record_file_of_box .text.record_finish
-			.text.record_flush .text.record_prepare .text.record_start .text.record_tick
+			.text.map_source_new_id .text.map_step .text.mask_read .text.mask_text
+			.text.measure .text.meet .text.meet_view .text.memory_copy
+			.text.memory_map_file .text.memory_put .text.message_receive
+			.text.message_send .text.mount_new .text.mounts_build .text.mounts_finish
+			.text.mounts_honour_set_id .text.names_free .text.names_secret
+			.text.net_stack_new .text.network_read_proxies .text.next_line.isra.0
+			.text.node_add .text.node_drop_buffer .text.node_free .text.node_get
+			.text.node_ino .text.node_new .text.node_record_size .text.node_set_origin
+			.text.notices_waiting .text.notifier_of .text.open_as .text.open_box
+			.text.open_existing .text.open_file .text.open_host .text.open_how_check
+			.text.open_how_of .text.open_in_folder .text.open_locked .text.open_path
+			.text.open_program .text.open_store .text.open_throwaway .text.options_next
+			.text.order_add .text.order_clone .text.order_empty_space
+			.text.order_fpu_reset .text.order_map .text.order_set_fs_base
+			.text.order_wipe .text.order_write .text.order_zero .text.orders_cancel
+			.text.overlay_close .text.overlay_file_release .text.overlay_lookup
+			.text.overlay_map .text.overlay_new .text.overlay_open .text.overlay_read
+			.text.overlay_read_ahead .text.overlay_read_link .text.overlay_refresh
+			.text.packet_receive .text.packet_send .text.parse_file .text.path_anonymous
+			.text.path_canonical .text.path_describe .text.path_enter_mounts
+			.text.path_from_environment .text.path_get .text.path_inode
+			.text.path_is_anonymous .text.path_is_kernel_made .text.path_join
+			.text.path_parent .text.path_put .text.path_within .text.pid_allocate
+			.text.place_child .text.place_of .text.platform_kind .text.platform_layout
+			.text.platform_reserves .text.platform_spawn .text.platform_start
+			.text.platform_stop .text.policy_apply .text.policy_file_read
+			.text.policy_read_files .text.prepare .text.prepare.part.0
+			.text.presets_apply .text.privileges_drop .text.probe .text.probe_entry
+			.text.process_cpu_time .text.process_get .text.process_kill
+			.text.process_kill.part.0 .text.process_new .text.process_timers_exec
+			.text.procfs_new .text.program_folder .text.program_free .text.program_open
+			.text.program_path_get .text.progress_free .text.ptrace_note_end
+			.text.ptrace_note_exec .text.put .text.put_string .text.put_strings
+			.text.random_bytes .text.random_pages .text.raw_active .text.raw_leave
+			.text.read_entry .text.read_file .text.read_host .text.read_note
+			.text.read_state .text.recall .text.receive .text.receive_batch
+			.text.receive_one .text.recheck .text.record_drain.part.0
+			.text.record_file_of_box .text.record_finish .text.record_flush
+			.text.record_prepare .text.record_start .text.record_tick
 			.text.record_timeout .text.relay_after_poll .text.relay_before_poll
 			.text.relay_drain_helper_errors .text.relay_finish .text.relay_prepare
 			.text.relay_reserve_streams .text.relay_start .text.release_lock
 			.text.release_notices .text.remove_folder .text.renew .text.renewals_fd
-			.text.request_parse .text.request_resolve .text.resolver_add_files
-			.text.review_after_run .text.review_before_run .text.revoke_answers_before
-			.text.rights_to .text.robust_release_begin .text.root_keep .text.root_open
-			.text.root_pids .text.run_in_box .text.run_init .text.same_system
-			.text.sampler_free .text.sampler_start .text.scratch_make .text.scratch_path
-			.text.scratch_sweep .text.screen_close .text.screen_free
-			.text.screen_free_indexes .text.screen_free_links .text.screen_name
-			.text.secrets_finish .text.secrets_furnish .text.secrets_load
-			.text.secrets_set_variables .text.send_batch .text.sentry_await_boot
-			.text.sentry_destroy .text.sentry_load .text.sentry_main .text.sentry_spawn
+			.text.report_failure .text.request_parse .text.request_resolve
+			.text.resolver_add_files .text.review_after_run .text.review_before_run
+			.text.revoke_answers_before .text.rights_to .text.robust_release_begin
+			.text.root_keep .text.root_open .text.root_pids .text.ruling.isra.0
+			.text.run_in_box .text.run_init .text.same_system .text.sampler_free
+			.text.sampler_start .text.scratch_make .text.scratch_path
+			.text.scratch_sweep .text.screen_close .text.screen_examine
+			.text.screen_free .text.screen_free_indexes .text.screen_free_links
+			.text.screen_minds .text.screen_name .text.secrets_finish
+			.text.secrets_furnish .text.secrets_load .text.secrets_set_variables
+			.text.send_batch .text.sentry_await_boot .text.sentry_destroy
+			.text.sentry_has_died .text.sentry_load .text.sentry_main .text.sentry_spawn
 			.text.sentry_unload .text.serve_round.constprop.0 .text.session_connect
 			.text.session_socket_connect .text.session_socket_listen .text.set_stat
 			.text.settle_terminal .text.shm_inherit .text.show_diagnostics.constprop.0
@@ -268,21 +274,21 @@ SECTIONS
 			.text.signals_release .text.signals_take .text.slots_init
 			.text.space_cpu_time .text.space_kill .text.space_tell_end
 			.text.spare_awaits_consent .text.spare_give_back .text.spare_sweep
-			.text.spare_take .text.spawn_stub .text.stack_build .text.stand_in_start
-			.text.stand_in_waits .text.start .text.start_batch .text.start_thread
-			.text.startup.* .text.stat_encode .text.state_folder .text.state_path
-			.text.status_of_exit .text.stdio_attach .text.stdio_finish .text.store_close
-			.text.store_fetch_covering .text.store_find .text.store_find_origin
-			.text.store_flush .text.store_free .text.store_hold .text.store_open
-			.text.store_root .text.store_stamp_equal .text.store_stamp_of
-			.text.store_walk_fetched .text.stream_file .text.stream_open
-			.text.streams_prepare .text.string_copy .text.string_format
-			.text.strings_add .text.sys_access .text.sys_arch_prctl .text.sys_brk
-			.text.sys_exit_group .text.sys_mmap .text.sys_openat .text.sys_prlimit64
-			.text.sys_set_robust_list .text.sys_set_tid_address .text.sysfs_new
-			.text.take_message.constprop.0 .text.take_result .text.task_adopt_call
-			.text.task_creds .text.task_exit .text.task_files .text.task_free
-			.text.task_fs .text.task_may_unshare_files .text.task_new
+			.text.spare_take .text.spawn_stub .text.stack_build .text.stand_in_signal
+			.text.stand_in_start .text.stand_in_waits .text.start .text.start_batch
+			.text.start_thread .text.startup.* .text.stat_encode .text.state_folder
+			.text.state_path .text.status_of_exit .text.stdio_attach .text.stdio_finish
+			.text.store_close .text.store_fetch_covering .text.store_find
+			.text.store_find_origin .text.store_flush .text.store_free .text.store_hold
+			.text.store_open .text.store_root .text.store_stamp_equal
+			.text.store_stamp_of .text.store_walk_fetched .text.stream_file
+			.text.stream_open .text.streams_prepare .text.string_copy
+			.text.string_format .text.strings_add .text.sys_access .text.sys_arch_prctl
+			.text.sys_brk .text.sys_exit_group .text.sys_mmap .text.sys_openat
+			.text.sys_prlimit64 .text.sys_set_robust_list .text.sys_set_tid_address
+			.text.sysfs_new .text.take_message.constprop.0 .text.take_result
+			.text.task_adopt_call .text.task_creds .text.task_exit .text.task_files
+			.text.task_free .text.task_fs .text.task_may_unshare_files .text.task_new
 			.text.task_on_event .text.task_pgid .text.task_pid .text.task_return
 			.text.task_rlimit .text.task_run_call .text.task_set_creds
 			.text.task_signal_pending .text.task_step .text.task_tid
@@ -326,7 +332,7 @@ SECTIONS
 }
 INSERT AFTER .bss;
 
-/* Tables for other locales than C, and for floating point. */
+/* Tables, mostly for other locales than C and for floating point. */
 SECTIONS
 {
 	.rodata.cold : {

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Iterable, NamedTuple
 
 PROGRAMS = ("turret", "turret-sentry")
-LIBRARIES = ("libc.a", "libgcc_eh.a", "libjansson.a", "libxxhash.a")
+LIBRARIES = ("libc.a", "libgcc.a", "libgcc_eh.a", "libjansson.a", "libxxhash.a")
 # Each comes twice: without the rewriter's cache and a box's files, and with them.
 STARTS = 2 * (("run", "--rm", "true"), ("run", "true"))
 LARGE_BYTES = 4096
@@ -54,7 +54,7 @@ SECTIONS
 }}
 INSERT AFTER .bss;
 
-/* Tables for other locales than C, and for floating point. */
+/* Tables, mostly for other locales than C and for floating point. */
 SECTIONS
 {{
 \t.rodata.cold : {{
@@ -130,6 +130,7 @@ def start_traced(command: list[str], home: str) -> int:
     child = os.fork()
     if not child:
         os.chdir(f"{home}/work")
+        os.dup2(os.open("../output", os.O_WRONLY | os.O_CREAT), 1)
         libc.ptrace(PTRACE_TRACEME, 0, 0, 0)
         signal.raise_signal(signal.SIGSTOP)
         os.execve(command[0], command, {"HOME": home, "PATH": "/usr/bin:/bin"})
@@ -174,7 +175,7 @@ def script_for(programs: Iterable[Program], own_names: set[str]) -> str:
     for program in programs:
         reached |= {s.name for s in program.symbols if s.address in program.reached}
         buffers |= {s.name for s in program.symbols if s.kind in "bB" and s.size >= LARGE_BYTES}
-    places = [members[name] for name in reached - own_names if len(members.get(name, ())) == 1]
+    places = [members[name] for name in reached if len(members.get(name, ())) == 1]
     functions = [f".text.{name}" for name in reached & own_names]
     return SCRIPT.format(members=listed(set().union(*places), 2),
                          functions=listed([".text.startup.*", *functions], 3),
@@ -190,7 +191,8 @@ def main() -> None:
 
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as home:
-        os.mkdir(f"{home}/work")
+        output_of("git", "init", f"{home}/work")
+        Path(home, "work/README").touch()
         for words in STARTS:
             follow(programs, start_traced([str(build / "turret"), *words], home))
     own_names = {symbol.name for file in own_files for symbol in symbols_of(str(file))}
