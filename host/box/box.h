@@ -70,7 +70,7 @@ struct box *box_open_unless_running(const char *name, const char *workspace);
 char *box_name_for_run(const struct box_choice *choice, const char *workspace);
 /* A fresh locked box, for box_remove() to drop. */
 struct box *box_open_throwaway(const char *workspace);
-/* The same, but sooner if nothing is written. Its sentry must have ended before box_remove(). */
+/* The same, but sooner if little is written. Its sentry must have ended before box_remove(). */
 struct box *box_open_for_one_run(const char *workspace);
 
 /* All kept boxes, by name; ends with NULL. Their descriptors are closed. */

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "host/box/scratch.h"
+#include "store/format.h"
 
 #define NAME	    "spare"
 #define MODE_IN_USE 0700
@@ -64,6 +65,7 @@ int spare_take(char **path)
 
 bool spare_give_back(int fd)
 {
+	unlinkat(fd, JOURNAL_NAME, 0);
 	return is_empty(fd) && !fchmod(fd, MODE_FREE);
 }
 

@@ -1,4 +1,4 @@
-/* host/box/spare.h - the one folder that throwaway runs take turns in while they write nothing.
+/* host/box/spare.h - the one folder that throwaway runs take turns in while they write no large file.
  * A sentry's jail needs a folder from the start, and making and removing one costs the disk a block.
  *
  * Landlock's right to a folder lasts as long as its holder. So the folder is used again only if its

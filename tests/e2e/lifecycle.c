@@ -179,10 +179,12 @@ static bool spare_outlasts(const char *command)
 			 command);
 }
 
-TEST(throwaways_share_a_folder_only_while_they_write_nothing)
+TEST(throwaways_share_a_folder_only_while_they_write_little)
 {
 	shell_ok("turret run --rm true; turret run --rm true");
 	ck_assert(spare_outlasts("turret run --rm true && turret prune >/dev/null"));
+	ck_assert(spare_outlasts("turret run --rm sh -c 'echo >/tmp/small'"));
+	ck_assert_output("", "ls -A " SPARE " && turret run --rm test ! -e /tmp/small");
 	ck_assert(!spare_outlasts("turret run --rm sh -c 'seq 200000 >/tmp/big; sync /tmp/big'"));
 	ck_assert_output(
 		"",
