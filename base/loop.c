@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -15,9 +16,14 @@
 #include "base/alloc.h"
 
 enum { UNLOCKED, LOCKED, CONTENDED };
-enum { LOCK_SPINS = 200, EVENT_BATCH = 32, WAKE_BATCH = 16 };
+/* In time stamp counter ticks: a few tens of microseconds. */
+#define LOCK_PATIENCE_TICKS 80000
+#define NO_CPU		    (-2)
+
+enum { EVENT_BATCH = 32, WAKE_BATCH = 16 };
 
 static _Atomic uint32_t lock_word;
+static _Atomic int holder_cpu = NO_CPU; /* a hint */
 static struct list queued_work;
 static uint32_t *words_to_wake[WAKE_BATCH];
 static size_t wake_count;
@@ -32,19 +38,46 @@ static int probe_fd = -1;	    /* holds only the descriptor that host_poll() asks
 static struct host_watch **watches; /* by descriptor, so that a stale event finds nothing */
 static size_t watch_capacity;
 
-void kernel_lock(void)
+/* sched_getcpu() may believe rseq, which the jail only pretends to give new threads. */
+static int this_cpu(void)
 {
-	/* Most calls hold the lock for less time than a sleep and a wake-up cost. */
-	for (int i = 0; i < LOCK_SPINS; i++) {
-		uint32_t expected = UNLOCKED;
+	unsigned cpu = 0;
 
-		if (atomic_load_explicit(&lock_word, memory_order_relaxed) == UNLOCKED &&
-		    atomic_compare_exchange_weak(&lock_word, &expected, LOCKED))
-			return;
+	getcpu(&cpu, NULL);
+	return (int)cpu;
+}
+
+static bool try_lock(void)
+{
+	uint32_t expected = UNLOCKED;
+
+	return atomic_load_explicit(&lock_word, memory_order_relaxed) == UNLOCKED &&
+	       atomic_compare_exchange_strong(&lock_word, &expected, LOCKED);
+}
+
+/* Most calls hold the lock for less time than a sleep and a wake-up cost. But a holder that took it
+ * on this processor is waiting for that. */
+static bool spin_for_lock(void)
+{
+	const uint64_t start = __builtin_ia32_rdtsc();
+	const int cpu = this_cpu();
+
+	while (atomic_load_explicit(&holder_cpu, memory_order_relaxed) != cpu &&
+	       __builtin_ia32_rdtsc() - start < LOCK_PATIENCE_TICKS) {
+		if (try_lock())
+			return true;
 		__builtin_ia32_pause();
 	}
-	while (atomic_exchange(&lock_word, CONTENDED) != UNLOCKED)
-		syscall(SYS_futex, &lock_word, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+	return false;
+}
+
+void kernel_lock(void)
+{
+	if (!try_lock() && !spin_for_lock()) {
+		while (atomic_exchange(&lock_word, CONTENDED) != UNLOCKED)
+			syscall(SYS_futex, &lock_word, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+	}
+	atomic_store_explicit(&holder_cpu, this_cpu(), memory_order_relaxed);
 }
 
 void futex_wake_after_unlock(uint32_t *word)
@@ -63,6 +96,7 @@ static void release_lock(void)
 	for (size_t i = 0; i < count; i++)
 		words[i] = words_to_wake[i];
 	wake_count = 0;
+	atomic_store_explicit(&holder_cpu, NO_CPU, memory_order_relaxed);
 	if (atomic_exchange(&lock_word, UNLOCKED) == CONTENDED)
 		syscall(SYS_futex, &lock_word, FUTEX_WAKE_PRIVATE, 1);
 	for (size_t i = 0; i < count; i++)
