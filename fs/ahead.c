@@ -98,13 +98,17 @@ static bool seek(struct track *track, const char *name, size_t from, size_t reac
 	return false;
 }
 
+static bool is_worth_listing(struct task *t, const struct inode *folder, unsigned streak)
+{
+	return folder->attr.size <= (off_t)streak * FOLDER_BYTES_PER_STEP &&
+	       !inode_permission(task_creds(t), folder, R_OK);
+}
+
 /* With `as_before`, the order is of the same kind as in the folder before. */
 static bool find_order(struct task *t, struct track *track, struct inode *folder, const char *name,
 		       bool as_before)
 {
-	if (track->streak < track->wanted_streak ||
-	    folder->attr.size > (off_t)track->streak * FOLDER_BYTES_PER_STEP ||
-	    inode_permission(task_creds(t), folder, R_OK))
+	if (track->streak < track->wanted_streak || !is_worth_listing(t, folder, track->streak))
 		return false;
 
 	size_t listed = list_names(t, track, folder);
@@ -124,11 +128,16 @@ static bool find_order(struct task *t, struct track *track, struct inode *folder
 	return seek(track, name, 0, SIZE_MAX);
 }
 
+/* A task that has followed one folder's order is taken to follow the next one's. */
+static bool has_habit(const struct track *track)
+{
+	return track->followed && track->count >= NAMES_FOR_HABIT;
+}
+
 static void step(struct task *t, struct track *track, const struct dentry *entry)
 {
 	if (entry->parent != track->folder) {
-		/* A task that has followed one folder's order is taken to follow the next one's. */
-		const bool goes_on = track->followed && track->count >= NAMES_FOR_HABIT;
+		const bool goes_on = has_habit(track);
 
 		track->folder = entry->parent;
 		track->count = 0;
@@ -158,13 +167,33 @@ void ahead_confirm(const struct task *t)
 	track_of(t)->followed = true;
 }
 
+static bool can_look_ahead(const struct dentry *entry)
+{
+	return entry->cached && entry->parent->inode->ops->peek;
+}
+
+void ahead_list(struct task *t, const struct path *path)
+{
+	const struct dentry *entry = path->dentry;
+	const struct track *track = track_of(t);
+
+	if (!can_look_ahead(entry) || entry->parent == track->folder || !has_habit(track) ||
+	    !is_worth_listing(t, entry->parent->inode, STREAK_FOR_ORDER))
+		return;
+
+	struct inode *folder = inode_get(entry->parent->inode);
+
+	folder->ops->prepare(folder);
+	inode_put(folder);
+}
+
 size_t ahead_note(struct task *t, const struct path *path)
 {
 	const struct dentry *entry = path->dentry;
 	struct track *track = track_of(t);
 	size_t count = 0;
 
-	if (!entry->cached || !entry->parent->inode->ops->peek)
+	if (!can_look_ahead(entry))
 		return 0;
 	if (!is_last(track, entry)) {
 		step(t, track, entry);

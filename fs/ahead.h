@@ -6,6 +6,9 @@
 
 #include "fs/vfs.h"
 
+/* Optional before ahead_note(): has the host list a folder that it is going to need, and lets go of
+ * the kernel lock meanwhile. */
+void ahead_list(struct task *t, const struct path *path);
 /* Says that `t` has used the name `path`. Returns how many names are likely to follow it before
  * the next folder does. */
 size_t ahead_note(struct task *t, const struct path *path);

@@ -4,7 +4,7 @@
  * umask and the set-id rules. A filesystem stores the result, and keeps its own link counts and
  * times. It has one inode for one file, however many names lead there.
  * `t` is the caller, or NULL while the box is set up. Runs under the kernel lock, which only the
- * list, open, peek and sync operations may let go of. */
+ * list, open, peek, prepare and sync operations may let go of. */
 #pragma once
 
 #include <limits.h>
@@ -74,7 +74,8 @@ struct inode_ops {
 	int (*list)(struct task *t, struct inode *dir, struct listing *listing);
 	/* These two go together, for fs/ahead.h, and leave no trace that a guest or the record could
 	 * show. The first finds regular files' attributes more cheaply than lookups, and may let go of
-	 * the kernel lock for that. The second readies one for reading. */
+	 * the kernel lock for that. The second readies one for reading, or a folder for listing, for
+	 * which it may let go of the lock too. */
 	void (*peek)(struct inode *dir, struct peek *peeks, size_t count);
 	void (*prepare)(struct inode *inode);
 	/* Brings `attr` up to date ahead of a stat, or a seek to the end. */

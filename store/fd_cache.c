@@ -65,8 +65,24 @@ void cached_fd_set(struct cached_fd *cached, int fd)
 
 void cached_fd_close(struct cached_fd *cached)
 {
-	if (dequeue(cached))
+	if (dequeue(cached) && !(cached->lent && cached->lent_fd == cached->fd))
 		close(cached->fd);
+}
+
+bool cached_fd_lend(struct cached_fd *cached)
+{
+	if (cached->lent || !list_linked(&cached->link))
+		return false;
+	cached->lent = true;
+	cached->lent_fd = cached->fd;
+	return true;
+}
+
+void cached_fd_take_back(struct cached_fd *cached)
+{
+	cached->lent = false;
+	if (!list_linked(&cached->link) || cached->fd != cached->lent_fd)
+		close(cached->lent_fd);
 }
 
 void cached_fd_set_precious(struct cached_fd *cached, bool precious)

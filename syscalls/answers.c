@@ -111,6 +111,7 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 	if (!S_ISREG(path_inode(path)->attr.mode))
 		return;
 	judge_last_batch(t);
+	ahead_list(t, path);
 
 	size_t count = ahead_note(t, path);
 	struct draft draft;

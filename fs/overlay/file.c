@@ -277,7 +277,9 @@ void overlay_prepare(struct inode *vfs)
 {
 	struct overlay_inode *inode = overlay_inode(vfs);
 
-	if (!inode->node)
+	if (S_ISDIR(vfs->attr.mode) && inode->lower)
+		lower_list_ahead(inode->lower);
+	else if (!inode->node)
 		lower_prepare(inode->lower);
 }
 

@@ -288,10 +288,12 @@ static bool is_ordinary_name(const struct lower *folder, const char *name)
 	       !is_temporary(folder, name) && folder->path_length + 1 + strlen(name) < PATH_MAX;
 }
 
-/* Through a descriptor of its own, as another thread may close the cached one. */
-static void stat_unlocked(int folder_fd, const struct peek *peeks, struct stat *stats, size_t count)
+static void stat_unlocked(struct lower *folder, int folder_fd, const struct peek *peeks,
+			  struct stat *stats, size_t count)
 {
-	scoped_fd int fd = openat(folder_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const bool lent = !place_entry(folder->place) && cached_fd_lend(&folder->fd);
+	scoped_fd int own = lent ? -1 : openat(folder_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const int fd = lent ? folder_fd : own;
 
 	host_io_begin();
 	for (size_t i = 0; i < count; i++) {
@@ -299,10 +301,13 @@ static void stat_unlocked(int folder_fd, const struct peek *peeks, struct stat *
 			stats[i].st_mode = 0;
 	}
 	host_io_end();
+	if (lent)
+		cached_fd_take_back(&folder->fd);
 }
 
 void lower_peek(struct lower *folder, struct peek *peeks, size_t count)
 {
+	scoped_lower struct lower *held = lower_get(folder);
 	struct lower file = { .layer = folder->layer, .flags = folder->flags, .on_host = true };
 	scoped_free struct stat *stats = alloc_array(NULL, count, sizeof(*stats));
 	bool any = false;
@@ -316,7 +321,7 @@ void lower_peek(struct lower *folder, struct peek *peeks, size_t count)
 
 	if (fd < 0)
 		return;
-	stat_unlocked(fd, peeks, stats, count);
+	stat_unlocked(folder, fd, peeks, stats, count);
 	for (size_t i = 0; i < count; i++) {
 		if (!S_ISREG(stats[i].st_mode) || stats[i].st_nlink != 1 ||
 		    !visible(&stats[i], file.flags))
@@ -544,27 +549,39 @@ static void add_host_item(struct lower *folder, const struct dirent64 *item)
 			 item->d_type);
 }
 
+static void add_host_items(struct lower *folder, const char *records, size_t length)
+{
+	for (size_t at = 0; at < length;) {
+		const struct dirent64 *item = (const void *)(records + at);
+
+		add_host_item(folder, item);
+		at += item->d_reclen;
+	}
+}
+
+static bool rewind_listing(struct lower *folder, int fd)
+{
+	const bool was_listed = folder->in_use || place_entry(folder->place);
+
+	folder->in_use = true;
+	return !was_listed || !lseek(fd, 0, SEEK_SET);
+}
+
 static int list_host(struct lower *folder)
 {
 	static _Alignas(struct dirent64) char buffer[64 * KIB];
 	int fd = lower_fd(folder);
 	ssize_t length = -1;
 
+	/* Its borrower may be moving its position. */
+	if (fd >= 0 && folder->fd.lent &&
+	    (fd = open_in_folder(fd, ".", O_RDONLY | O_DIRECTORY)) >= 0)
+		cached_fd_set(&folder->fd, fd);
 	if (fd < 0)
 		return fd == -ESTALE ? 0 : fd;
-
-	bool rewind = folder->in_use || place_entry(folder->place);
-
-	folder->in_use = true;
-	if (!rewind || !lseek(fd, 0, SEEK_SET)) {
-		while ((length = getdents64(fd, buffer, sizeof(buffer))) > 0) {
-			for (ssize_t at = 0; at < length;) {
-				const struct dirent64 *item = (const void *)(buffer + at);
-
-				add_host_item(folder, item);
-				at += item->d_reclen;
-			}
-		}
+	if (rewind_listing(folder, fd)) {
+		while ((length = getdents64(fd, buffer, sizeof(buffer))) > 0)
+			add_host_items(folder, buffer, length);
 	}
 	if (!length || errno == ENOENT)
 		return 0;
@@ -587,4 +604,42 @@ int lower_list(struct lower *folder)
 	}
 	folder->listed = err ? 0 : now;
 	return err;
+}
+
+static bool read_unlocked(int fd, struct text *records)
+{
+	char chunk[4 * KIB];
+	ssize_t length;
+
+	host_io_begin();
+	while ((length = getdents64(fd, chunk, sizeof(chunk))) > 0)
+		text_add(records, chunk, length);
+	host_io_end();
+	return !length;
+}
+
+void lower_list_ahead(struct lower *folder)
+{
+	if (folder->place || still_good(folder, folder->listed))
+		return;
+
+	scoped_lower struct lower *held = lower_get(folder);
+	scoped_text struct text records = { 0 };
+	const nanos now = monotonic_now();
+	const int fd = lower_fd(folder);
+
+	if (fd < 0 || folder->fd.lent || !rewind_listing(folder, fd) ||
+	    !cached_fd_lend(&folder->fd))
+		return;
+	/* Whoever lists the folder meanwhile, or learns that it has changed, replaces this mark. */
+	folder->listed = -now;
+
+	const bool whole = read_unlocked(fd, &records);
+
+	cached_fd_take_back(&folder->fd);
+	if (!whole || folder->listed != -now)
+		return;
+	folder->listing.length = 0;
+	add_host_items(folder, records.bytes, records.length);
+	folder->listed = now;
 }

@@ -129,4 +129,6 @@ void lower_audit_open(struct task *t, const struct lower *lower);
 
 /* Brings the listing up to date. lower_next() then steps through it, from `*position` = 0. */
 must_check int lower_list(struct lower *folder);
+/* Tries to leave lower_list() nothing to do. It lets go of the kernel lock. */
+void lower_list_ahead(struct lower *folder);
 bool lower_next(const struct lower *folder, size_t *position, struct lower_item *item);

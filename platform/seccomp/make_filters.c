@@ -56,7 +56,8 @@ static void print_program(const struct filter *filter)
 	      "other ABIs");
 	/* Linux runs a new filter for every call number, to learn which always pass. With a list in
 	 * place of a tree, that takes longer than compiling it. */
-	check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE), "choosing a tree");
+	check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE),
+	      "choosing a tree");
 	for_each_part(part, filter) {
 		for (size_t i = 0; i < part->count; i++)
 			add_rule(context, part->action, &part->rules[i]);
