@@ -29,25 +29,26 @@ SECTIONS
 		*libc.a:ferror.o(.text*) *libc.a:fileops.o(.text*) *libc.a:flock.o(.text*)
 		*libc.a:fork.o(.text*) *libc.a:fstat64.o(.text*) *libc.a:fstatat64.o(.text*)
 		*libc.a:ftruncate64.o(.text*) *libc.a:genops.o(.text*) *libc.a:getauxval.o(.text*)
-		*libc.a:getcwd.o(.text*) *libc.a:getdents64.o(.text*) *libc.a:getdtsz.o(.text*)
-		*libc.a:getegid.o(.text*) *libc.a:getenv.o(.text*) *libc.a:geteuid.o(.text*)
-		*libc.a:getgroups.o(.text*) *libc.a:getpagesize.o(.text*) *libc.a:getpgrp.o(.text*)
-		*libc.a:getpid.o(.text*) *libc.a:getppid.o(.text*) *libc.a:getrandom.o(.text*)
-		*libc.a:getrlimit64.o(.text*) *libc.a:inet_ntop.o(.text*)
-		*libc.a:init-first.o(.text*) *libc.a:init-misc.o(.text*) *libc.a:ioctl.o(.text*)
-		*libc.a:iofflush.o(.text*) *libc.a:iovsprintf.o(.text*) *libc.a:isatty.o(.text*)
-		*libc.a:kill.o(.text*) *libc.a:libc-cleanup.o(.text*) *libc.a:libc-start.o(.text*)
-		*libc.a:libc-tls.o(.text*) *libc.a:libc_early_init.o(.text*)
-		*libc.a:libc_sigaction.o(.text*) *libc.a:listen.o(.text*) *libc.a:lseek64.o(.text*)
-		*libc.a:lstat64.o(.text*) *libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*)
-		*libc.a:memchr.o(.text*) *libc.a:memcmp-evex-movbe.o(.text*)
-		*libc.a:memcmp.o(.text*) *libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*)
-		*libc.a:memmem.o(.text*) *libc.a:memmove-avx512-unaligned-erms.o(.text*)
-		*libc.a:memmove.o(.text*) *libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*)
-		*libc.a:memrchr.o(.text*) *libc.a:memset-avx512-unaligned-erms.o(.text*)
-		*libc.a:memset.o(.text*) *libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*)
-		*libc.a:mmap64.o(.text*) *libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*)
-		*libc.a:munmap.o(.text*) *libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
+		*libc.a:getcpu.o(.text*) *libc.a:getcwd.o(.text*) *libc.a:getdents64.o(.text*)
+		*libc.a:getdtsz.o(.text*) *libc.a:getegid.o(.text*) *libc.a:getenv.o(.text*)
+		*libc.a:geteuid.o(.text*) *libc.a:getgroups.o(.text*) *libc.a:getpagesize.o(.text*)
+		*libc.a:getpgrp.o(.text*) *libc.a:getpid.o(.text*) *libc.a:getppid.o(.text*)
+		*libc.a:getrandom.o(.text*) *libc.a:getrlimit64.o(.text*)
+		*libc.a:inet_ntop.o(.text*) *libc.a:init-first.o(.text*) *libc.a:init-misc.o(.text*)
+		*libc.a:ioctl.o(.text*) *libc.a:iofflush.o(.text*) *libc.a:iovsprintf.o(.text*)
+		*libc.a:isatty.o(.text*) *libc.a:kill.o(.text*) *libc.a:libc-cleanup.o(.text*)
+		*libc.a:libc-start.o(.text*) *libc.a:libc-tls.o(.text*)
+		*libc.a:libc_early_init.o(.text*) *libc.a:libc_sigaction.o(.text*)
+		*libc.a:listen.o(.text*) *libc.a:lseek64.o(.text*) *libc.a:lstat64.o(.text*)
+		*libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*) *libc.a:memchr.o(.text*)
+		*libc.a:memcmp-evex-movbe.o(.text*) *libc.a:memcmp.o(.text*)
+		*libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*) *libc.a:memmem.o(.text*)
+		*libc.a:memmove-avx512-unaligned-erms.o(.text*) *libc.a:memmove.o(.text*)
+		*libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*) *libc.a:memrchr.o(.text*)
+		*libc.a:memset-avx512-unaligned-erms.o(.text*) *libc.a:memset.o(.text*)
+		*libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*) *libc.a:mmap64.o(.text*)
+		*libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*) *libc.a:munmap.o(.text*)
+		*libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
 		*libc.a:open64_nocancel.o(.text*) *libc.a:openat64.o(.text*)
 		*libc.a:opendir.o(.text*) *libc.a:pipe2.o(.text*) *libc.a:poll.o(.text*)
 		*libc.a:prctl.o(.text*) *libc.a:pread64.o(.text*)
@@ -98,8 +99,8 @@ SECTIONS
 		*libc.a:wait4.o(.text*) *libc.a:waitid.o(.text*) *libc.a:waitpid.o(.text*)
 		*libc.a:wcscpy.o(.text*) *libc.a:wcslen.o(.text*) *libc.a:wcsnlen.o(.text*)
 		*libc.a:wmemchr.o(.text*) *libc.a:wmemcmp.o(.text*) *libc.a:wmemset.o(.text*)
-		*libc.a:write.o(.text*) *libgcc_eh.a:unwind-dw2-fde-dip.o(.text*)
-		*libxxhash.a:xxhash.o(.text*)
+		*libc.a:write.o(.text*) *libgcc.a:_divdi3.o(.text*)
+		*libgcc_eh.a:unwind-dw2-fde-dip.o(.text*) *libxxhash.a:xxhash.o(.text*)
 		*(
 			.text._dl_get_origin .text.access_at .text.account_find
 			.text.account_home_folder .text.add_absolute_name.isra.0 .text.add_all
@@ -134,32 +135,31 @@ SECTIONS
 			.text.close_marked .text.command_exited .text.command_inherit_limits
 			.text.command_run .text.command_start .text.commands_box_ended
 			.text.commands_finish .text.commands_init .text.commands_tick
-			.text.compaction_due .text.compare_ints .text.compare_paths
-			.text.config_folder .text.consider .text.context_allocate
-			.text.context_alone .text.context_answer_ring .text.context_at
-			.text.context_cheap_bytes .text.context_clone .text.context_copy_in
-			.text.context_copy_out .text.context_delegation .text.context_end_with_map
-			.text.context_identify .text.context_new .text.context_post_reply
-			.text.context_release .text.context_resume .text.context_run_orders
-			.text.context_set_regs .text.context_set_result .text.context_space
-			.text.context_take_request .text.copy .text.copy_by_host.isra.0
-			.text.copy_out .text.copy_string_from_guest .text.copy_to_guest
-			.text.creds_copy .text.creds_new .text.creds_put .text.creds_set_groups
-			.text.current_folder .text.delegate_after_mmap .text.delegate_after_open
-			.text.delegation_recall .text.delegation_recall.part.0 .text.denials_restore
-			.text.dentry_fetch .text.dentry_find .text.dentry_new
-			.text.dentry_new_uncached .text.dentry_release .text.dequeue .text.destroy
-			.text.devfs_new .text.device_open .text.devpts_get .text.diagnostics_convert
-			.text.dispatch .text.dnotify_file_released .text.enqueue
-			.text.enter_program.isra.0 .text.entry_find .text.environment_free
-			.text.environment_pass_defaults .text.environment_set
-			.text.epoll_file_released .text.exec_begin .text.execute_sentry
-			.text.extend_git_file .text.fd_close .text.fd_get .text.fd_install
-			.text.fd_install_at .text.fd_lowest_free .text.fd_table_close_on_exec
-			.text.fd_table_new .text.fd_table_peek .text.fd_table_put
-			.text.fd_table_shared .text.field_add .text.fields_of .text.fifo_open_parked
-			.text.file_get .text.file_is_plain .text.file_new .text.file_put
-			.text.file_read_at .text.file_read_whole .text.file_readable
+			.text.compare_ints .text.compare_paths .text.config_folder .text.consider
+			.text.context_allocate .text.context_alone .text.context_answer_ring
+			.text.context_at .text.context_cheap_bytes .text.context_clone
+			.text.context_copy_in .text.context_copy_out .text.context_delegation
+			.text.context_end_with_map .text.context_identify .text.context_new
+			.text.context_post_reply .text.context_release .text.context_resume
+			.text.context_run_orders .text.context_set_regs .text.context_set_result
+			.text.context_space .text.context_take_request .text.copy
+			.text.copy_by_host.isra.0 .text.copy_out .text.copy_string_from_guest
+			.text.copy_to_guest .text.creds_copy .text.creds_new .text.creds_put
+			.text.creds_set_groups .text.current_folder .text.delegate_after_mmap
+			.text.delegate_after_open .text.delegation_recall
+			.text.delegation_recall.part.0 .text.denials_restore .text.dentry_fetch
+			.text.dentry_find .text.dentry_new .text.dentry_new_uncached
+			.text.dentry_release .text.dequeue .text.destroy .text.devfs_new
+			.text.device_open .text.devpts_get .text.diagnostics_convert .text.dispatch
+			.text.dnotify_file_released .text.enqueue .text.enter_program.isra.0
+			.text.entry_find .text.environment_free .text.environment_pass_defaults
+			.text.environment_set .text.epoll_file_released .text.exec_begin
+			.text.execute_sentry .text.extend_git_file .text.fd_close .text.fd_get
+			.text.fd_install .text.fd_install_at .text.fd_lowest_free
+			.text.fd_table_close_on_exec .text.fd_table_new .text.fd_table_peek
+			.text.fd_table_put .text.fd_table_shared .text.field_add .text.fields_of
+			.text.fifo_open_parked .text.file_get .text.file_is_plain .text.file_new
+			.text.file_put .text.file_read_at .text.file_read_whole .text.file_readable
 			.text.file_time_now .text.file_try_read .text.file_writable
 			.text.files_exhausted .text.filesystem_new_dev .text.fill_auxv.isra.0
 			.text.fill_slot .text.find_entry .text.find_name .text.find_origin
@@ -246,7 +246,7 @@ SECTIONS
 			.text.random_bytes .text.random_pages .text.raw_active .text.raw_leave
 			.text.read_entry .text.read_file .text.read_host .text.read_note
 			.text.read_state .text.recall .text.receive .text.receive_batch
-			.text.receive_one .text.recheck .text.record_drain.part.0
+			.text.receive_one .text.recheck .text.record_drain .text.record_drain.part.0
 			.text.record_file_of_box .text.record_finish .text.record_flush
 			.text.record_prepare .text.record_start .text.record_tick
 			.text.record_timeout .text.relay_after_poll .text.relay_before_poll
