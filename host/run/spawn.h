@@ -13,7 +13,7 @@ int signals_take(struct boot *boot);
 bool signal_is_taken(int number);
 /* Whether it is one by which a user asks a program to end. */
 bool signal_ends_turret(int number);
-/* Undoes signals_take(). Those that have come meanwhile act as they would have. */
+/* Unblocks them again. Those that have come meanwhile act as they would have. */
 void signals_give_back(int signal_fd);
 /* Once the command is gone: drops the signals that were meant for it, and lets later ones end a
  * Turret whose output nobody reads. */

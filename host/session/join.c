@@ -16,12 +16,13 @@
 #include "host/terminal/relay.h"
 
 #define GOES_ON (-2)
-/* How long a signal waits for a keeper that does not answer. */
+/* How long a signal waits for a keeper that has accepted a command, and then says no more. */
 #define PATIENCE_MS 2000
 
 enum { POLL_SESSION, POLL_SIGNALS, POLL_RELAY };
 
 static int session, signal_fd;
+static bool keeper_has_spoken;
 
 static void send_to_keeper(struct message message)
 {
@@ -114,6 +115,7 @@ static void let_signals_act(void)
 	signals_give_back(signal_fd);
 }
 
+/* Until the keeper has spoken the command has not begun, and a signal calls it off. */
 static void await_keeper(int connection)
 {
 	struct pollfd fds[] = {
@@ -122,16 +124,18 @@ static void await_keeper(int connection)
 	};
 
 	while (!fds[POLL_SESSION].revents) {
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 || poll(fds + POLL_SESSION, 1, PATIENCE_MS))
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 ||
+		    poll(fds + POLL_SESSION, 1, keeper_has_spoken ? PATIENCE_MS : 0))
 			continue;
-		let_signals_act();
-		join_hold_signals();
-		fds[POLL_SIGNALS].fd = signal_fd;
+		signals_give_back(signal_fd);
+		fds[POLL_SIGNALS].fd = signal_fd = signals_take(&(struct boot){ 0 });
 	}
+	keeper_has_spoken = true;
 }
 
 void join_hold_signals(void)
 {
+	keeper_has_spoken = false;
 	signal_fd = signals_take(&(struct boot){ 0 });
 	session_waiter = await_keeper;
 }

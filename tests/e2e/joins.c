@@ -83,7 +83,7 @@ TEST_STARTED(a_signal_reaches_a_command_whose_client_has_not_heard_that_it_runs,
 			"turret run test -e /tmp/up") "; kill $client; kill -CONT $client; wait $client");
 }
 
-TEST_STARTED(a_signal_ends_a_client_whose_keeper_is_silent, "")
+TEST_STARTED(a_signal_calls_off_a_command_that_its_keeper_has_not_accepted, "")
 {
 	ck_assert_output(
 		"143\n",
