@@ -488,7 +488,8 @@ void box_remove(struct box *box)
 	if (!box->throwaway && rename(box->path, doomed))
 		die("cannot remove %s: %m", shown(box->path));
 
-	int error = box->in_spare && spare_give_back(box->fd) ? 0 : tree_remove(AT_FDCWD, doomed);
+	int error =
+		box->in_spare ? spare_give_back(box->fd, box->path) : tree_remove(AT_FDCWD, doomed);
 
 	if (error)
 		notice("cannot delete all of %s: %s", shown(doomed), strerror(-error));

@@ -13,6 +13,7 @@
  *	boxes/NAME/store/	all that the box's sentry can write
  *	frozen/, snapshots/, setups/	see host/snapshot/frozen.h
  *	scratch/UNIQUE/		the store of a --rm box, or a box that is being removed
+ *	spare/			the store of a --rm box, or empty; see spare.h
  *
  * A box is busy while its folder is locked with flock(2). Functions here that cannot do their job
  * end the program with a message and EXIT_TURRET. */
@@ -70,7 +71,8 @@ struct box *box_open_unless_running(const char *name, const char *workspace);
 char *box_name_for_run(const struct box_choice *choice, const char *workspace);
 /* A fresh locked box, for box_remove() to drop. */
 struct box *box_open_throwaway(const char *workspace);
-/* The same, but sooner if little is written. Its sentry must have ended before box_remove(). */
+/* The same, in the spare folder if that is free. Its path is then not unique, so no helper may go
+ * by it, and its sentry must have ended before box_remove(). */
 struct box *box_open_for_one_run(const char *workspace);
 
 /* All kept boxes, by name; ends with NULL. Their descriptors are closed. */

@@ -41,13 +41,14 @@ static bool is_empty(int fd)
 	return !length;
 }
 
-/* After a crash of the host, the mode may be older than the files. */
-static bool is_free(int fd)
+/* One that has held many files stays large, and slow to list. */
+static bool is_fit(int fd, mode_t mode)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) && (status.st_mode & ACCESSPERMS) == MODE_IN_USE &&
-	       status.st_mode & S_ISVTX && is_empty(fd);
+	return !fstat(fd, &status) && status.st_uid == geteuid() &&
+	       (status.st_mode & (ACCESSPERMS | S_ISVTX)) == mode &&
+	       status.st_size <= status.st_blksize && is_empty(fd);
 }
 
 int spare_take(char **path)
@@ -57,16 +58,22 @@ int spare_take(char **path)
 
 	if (fd < 0 && errno == ENOENT && !mkdir(spare, MODE_FREE))
 		fd = open_locked(spare);
-	if (fd < 0 || !is_free(fd) || fchmod(fd, MODE_IN_USE))
+	/* After a crash of the host, the mode may be older than the files. */
+	if (fd < 0 || !is_fit(fd, MODE_FREE) || fchmod(fd, MODE_IN_USE))
 		return -1;
 	*path = take(spare);
 	return take_fd(&fd);
 }
 
-bool spare_give_back(int fd)
+int spare_give_back(int fd, const char *path)
 {
-	unlinkat(fd, JOURNAL_NAME, 0);
-	return is_empty(fd) && !fchmod(fd, MODE_FREE);
+	/* A store begins with its journal. What else a fallen sentry has left, the next run finds. */
+	const bool untouched = unlinkat(fd, JOURNAL_NAME, 0) && errno == ENOENT;
+
+	if ((untouched || is_fit(fd, MODE_IN_USE)) && !fchmod(fd, MODE_FREE))
+		return 0;
+	/* If the user has deleted it meanwhile, the name may be another run's by now. */
+	return folder_is_at(fd, path) ? tree_remove(AT_FDCWD, path) : 0;
 }
 
 void spare_sweep(void)
@@ -74,6 +81,6 @@ void spare_sweep(void)
 	scoped_free char *spare = state_path(NAME);
 	scoped_fd int fd = open_locked(spare);
 
-	if (fd >= 0 && !is_free(fd))
+	if (fd >= 0 && !is_fit(fd, MODE_FREE))
 		tree_remove(AT_FDCWD, spare);
 }

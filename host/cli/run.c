@@ -178,6 +178,8 @@ static bool begin_box(bool with_command)
 
 static int run_throwaway(void)
 {
+	const bool applies = request.applier.on_success || request.applier.live;
+
 	/* A set-up may first run for minutes, in a box of its own. */
 	if (!request.from.script)
 		sentry_load();
@@ -186,8 +188,11 @@ static int run_throwaway(void)
 	/* A cgroup can be made only while this process is alone in its own. */
 	if (limits_want_cgroup(&request.policy.limits))
 		sentry_unload();
+	else if (request.from.script)
+		sentry_load();
 	prepare();
-	request.box = box_open_for_one_run(request.workspace);
+	request.box = applies ? box_open_throwaway(request.workspace)
+			      : box_open_for_one_run(request.workspace);
 	from_begin(&request);
 	return keep_box();
 }

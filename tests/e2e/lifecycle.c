@@ -194,6 +194,25 @@ TEST(throwaways_share_a_folder_only_while_they_write_little)
 	ck_assert(!spare_outlasts("turret run --rm true"));
 }
 
+TEST(a_throwaway_leaves_a_folder_alone_that_has_replaced_its_own)
+{
+	shell_ok("turret run --rm true");
+
+	struct run run = start("--rm", "echo; sleep 100");
+
+	shell_ok(
+		"rmdir " SPARE " && mkdir " SPARE " && exec 3<" SPARE " && flock 3 && "
+		"kill %d && while kill -0 %d && ! grep -q ') Z' /proc/%d/stat; do sleep 0.02; done && "
+		"[ /dev/fd/3 -ef " SPARE " ]",
+		run.turret, run.turret, run.turret);
+}
+
+TEST_IF(no_throwaway_gets_a_folder_of_another_users, geteuid() == 0)
+{
+	shell_ok("turret run --rm true; turret run --rm true; chown 77 " SPARE);
+	ck_assert(!spare_outlasts("turret run --rm sh -c 'echo >/tmp/small'"));
+}
+
 /* Its sentry might still be there, with the right to read and write in it. */
 TEST(no_throwaway_gets_the_folder_of_a_killed_one)
 {
