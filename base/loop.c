@@ -56,7 +56,7 @@ static bool try_lock(void)
 }
 
 /* Most calls hold the lock for less time than a sleep and a wake-up cost. But a holder that took it
- * on this processor is waiting for that. */
+ * on this processor cannot run while this thread spins. */
 static bool spin_for_lock(void)
 {
 	const uint64_t start = __builtin_ia32_rdtsc();

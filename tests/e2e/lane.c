@@ -149,15 +149,16 @@ TEST(folders_that_are_looked_ahead_in_list_whole_for_others)
 {
 	shell_ok("for d in $(seq 220); do mkdir d$d; for f in a b c d e f g h i j k l; do "
 		 "echo $d >d$d/$f; done; done; echo KEY=hidden >d99/.env; echo d*/? >files");
-	test_write_file("race.sh", "sizes() { stat -c '%n %s' $(cat files) | cksum >/tmp/$1; }\n"
-				   "sizes 1 & sizes 2 & sizes 3 & ls -A d* | cksum >/tmp/4; wait\n"
-				   "cat /tmp/[1-4]; ls -A d99 d200\n");
+	test_write_file("race.sh",
+			"sizes() { stat -c '%n %s' $(cat files) | cksum >$1; }\n"
+			"sizes $1/1 & sizes $1/2 & sizes $1/3 & ls -A d* | cksum >$1/4; wait\n"
+			"cat $1/[1-4]; ls -A d99 d200\n");
 
-	const char *plain = shell_ok("turret run --rm --lane off sh race.sh");
+	const char *plain = shell_ok("mv d99/.env ..; sh race.sh ..; mv ../.env d99");
 
 	ck_assert_contains(plain, "d99:\na\n");
 	for (int round = 0; round < 4; round++)
-		ck_assert_output(plain, "turret run --rm --lane on sh race.sh");
+		ck_assert_output(plain, "turret run --rm --lane on sh race.sh /tmp");
 }
 
 TEST(a_file_that_is_only_expected_is_not_in_the_record)
