@@ -53,24 +53,29 @@ static char **get_strings(char **cursor)
 	return strings;
 }
 
+void boot_pack(const struct boot *boot, struct text *out)
+{
+	put(out, boot, sizeof(*boot));
+	put(out, boot->groups, boot->group_count * sizeof(gid_t));
+	put_string(out, boot->base_moved_from);
+	put_string(out, boot->base_moved_to);
+	put_string(out, boot->cwd);
+	put_strings(out, boot->argv);
+	put_strings(out, boot->envp);
+	put_strings(out, boot->screen_rules ?: (char *[]){ NULL });
+	put(out, boot->owners, boot->owner_count * sizeof(struct root_owner));
+	put(out, boot->view, boot->view_count * sizeof(struct view_entry));
+	for (size_t i = 0; i < boot->view_count; i++) {
+		put_string(out, boot->view[i].path);
+		put_string(out, boot->view[i].text);
+	}
+}
+
 int boot_encode(const struct boot *boot)
 {
 	scoped_text struct text out = { 0 };
 
-	put(&out, boot, sizeof(*boot));
-	put(&out, boot->groups, boot->group_count * sizeof(gid_t));
-	put_string(&out, boot->base_moved_from);
-	put_string(&out, boot->base_moved_to);
-	put_string(&out, boot->cwd);
-	put_strings(&out, boot->argv);
-	put_strings(&out, boot->envp);
-	put_strings(&out, boot->screen_rules ?: (char *[]){ NULL });
-	put(&out, boot->owners, boot->owner_count * sizeof(struct root_owner));
-	put(&out, boot->view, boot->view_count * sizeof(struct view_entry));
-	for (size_t i = 0; i < boot->view_count; i++) {
-		put_string(&out, boot->view[i].path);
-		put_string(&out, boot->view[i].text);
-	}
+	boot_pack(boot, &out);
 
 	scoped_fd int fd = memfd_create("turret-boot", MFD_CLOEXEC);
 
@@ -80,18 +85,9 @@ int boot_encode(const struct boot *boot)
 	return take_fd(&fd);
 }
 
-struct boot *boot_decode(int fd)
+struct boot *boot_unpack(char *record, size_t length)
 {
-	struct stat status;
-
-	if (fstat(fd, &status))
-		die("cannot read what the box is to run: %m");
-
-	static char *record;
-
-	record = alloc_bytes(status.st_size);
-	if ((size_t)status.st_size < sizeof(size_t) + sizeof(struct boot) ||
-	    pread(fd, record, status.st_size, 0) != status.st_size ||
+	if (length < sizeof(size_t) + sizeof(struct boot) ||
 	    *(size_t *)record != sizeof(struct boot))
 		die("turret and turret-sentry are of different builds; install Turret again");
 
@@ -112,6 +108,16 @@ struct boot *boot_decode(int fd)
 		boot->view[i].text = get(&cursor);
 	}
 	return boot;
+}
+
+struct boot *boot_decode(int fd)
+{
+	struct stat status;
+	char *record = fstat(fd, &status) ? NULL : alloc_bytes(status.st_size);
+
+	if (!record || pread(fd, record, status.st_size, 0) != status.st_size)
+		die("cannot read what the box is to run: %m");
+	return boot_unpack(record, status.st_size);
 }
 
 void boot_free(struct boot *decoded)

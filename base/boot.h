@@ -14,6 +14,7 @@
 #include "base/platforms.h"
 #include "base/limits.h"
 #include "base/owners.h"
+#include "base/text.h"
 
 #define BOOT_FD	       0
 #define HOST_PORTS_MAX 64
@@ -115,8 +116,10 @@ struct boot {
 	struct boot_rights rights;
 };
 
-/* A new memfd, or a negative errno. */
+void boot_pack(const struct boot *boot, struct text *out);
+/* Takes over `record`, which is allocated. Dies on failure. */
+struct boot *boot_unpack(char *record, size_t length);
+/* The same through a new memfd, which is returned; or a negative errno. */
 int boot_encode(const struct boot *boot);
-/* Dies on failure. */
 struct boot *boot_decode(int fd);
 void boot_free(struct boot *decoded);

@@ -1,4 +1,5 @@
-/* The descriptors travel in order: a memfd with the encoded boot, and then each that it names, once. */
+/* Each packet carries the next of the packed boot's bytes, and the next of the descriptors that it
+ * names, each of them once. */
 #include "base/handover.h"
 
 #include <errno.h>
@@ -7,7 +8,8 @@
 
 #include "base/alloc.h"
 
-#define FDS_PER_PACKET 64
+#define FDS_PER_PACKET	 64
+#define BYTES_PER_PACKET (16 * KIB)
 /* A user may have only as many descriptors in flight as in one process. */
 #define SEND_TRIES	   1000
 #define RETRY_MICROSECONDS 5000
@@ -80,12 +82,12 @@ static int **fields_of(struct boot *boot)
 	return fields;
 }
 
-static int send_batch(int socket, const int *fds, size_t count)
+static int send_packet(int socket, bool last, struct iovec bytes, const int *fds, size_t count)
 {
 	union fd_batch control = { .space = { 0 } };
 	const struct msghdr packet = {
-		.msg_iov = &(struct iovec){ "", 1 },
-		.msg_iovlen = 1,
+		.msg_iov = (struct iovec[]){ { &last, sizeof(last) }, bytes },
+		.msg_iovlen = 2,
 		.msg_control = &control,
 		.msg_controllen = CMSG_LEN(count * sizeof(int)),
 	};
@@ -107,24 +109,32 @@ int handover_send(int socket, struct boot *boot)
 {
 	scoped(fd_list_free) struct fd_list list = { 0 };
 	scoped_free int **fields = fields_of(boot);
-	scoped_fd int record = boot_encode(boot);
-	int error = min(record, 0);
+	scoped_text struct text record = { 0 };
+	int error = 0;
 
-	place_of(&list, record);
+	boot_pack(boot, &record);
 	for (int **field = fields; *field; field++)
 		place_of(&list, **field);
-	for (size_t at = 0; !error && at < list.count; at += FDS_PER_PACKET)
-		error = send_batch(socket, list.fds + at,
-				   min(list.count - at, FDS_PER_PACKET + 0UL));
+	for (size_t byte = 0, fd = 0, last = false; !error && !last;) {
+		const struct iovec bytes = { record.bytes + byte,
+					     min(record.length - byte, BYTES_PER_PACKET) };
+		const size_t count = min(list.count - fd, FDS_PER_PACKET + 0UL);
+
+		byte += bytes.iov_len;
+		last = byte == record.length && fd + count == list.count;
+		error = send_packet(socket, last, bytes, list.fds + fd, count);
+		fd += count;
+	}
 	return error;
 }
 
-static void receive_batch(int socket, struct fd_list *received)
+/* Returns whether it was the last. */
+static bool receive_packet(int socket, struct text *record, struct fd_list *received)
 {
 	union fd_batch control;
-	char byte;
+	char bytes[1 + BYTES_PER_PACKET];
 	struct msghdr packet = {
-		.msg_iov = &(struct iovec){ &byte, 1 },
+		.msg_iov = &(struct iovec){ bytes, sizeof(bytes) },
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = sizeof(control),
@@ -133,31 +143,30 @@ static void receive_batch(int socket, struct fd_list *received)
 
 	if (!length)
 		_exit(0);
-	if (length > 0 && packet.msg_flags & MSG_CTRUNC)
-		die("the box needs more open files than `ulimit -Hn` allows");
-	if (length < 0 || packet.msg_controllen < CMSG_LEN(sizeof(int)))
+	if (length < 0)
 		die("turret-sentry is part of `turret run` and does not run by itself");
-	fd_list_add(received, (const int *)CMSG_DATA(&control.header),
-		    (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
+	if (packet.msg_flags & MSG_CTRUNC)
+		die("the box needs more open files than `ulimit -Hn` allows");
+	text_add(record, bytes + 1, length - 1);
+	if (packet.msg_controllen)
+		fd_list_add(received, (const int *)CMSG_DATA(&control.header),
+			    (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
+	return bytes[0];
 }
 
 struct boot *handover_receive(int socket)
 {
 	scoped(fd_list_free) struct fd_list sent = { 0 };
 	scoped(fd_list_free) struct fd_list received = { 0 };
+	struct text record = { 0 };
 
-	receive_batch(socket, &received);
+	while (!receive_packet(socket, &record, &received))
+		continue;
 
-	scoped_fd int record = received.fds[place_of(&sent, -1)];
-	struct boot *boot = boot_decode(record);
+	struct boot *boot = boot_unpack(record.bytes, record.length);
 	scoped_free int **fields = fields_of(boot);
 
-	for (int **field = fields; *field; field++) {
-		const size_t place = place_of(&sent, **field);
-
-		if (place == received.count)
-			receive_batch(socket, &received);
-		**field = received.fds[place];
-	}
+	for (int **field = fields; *field; field++)
+		**field = received.fds[place_of(&sent, **field)];
 	return boot;
 }

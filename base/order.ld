@@ -40,15 +40,15 @@ SECTIONS
 		*libc.a:libc-start.o(.text*) *libc.a:libc-tls.o(.text*)
 		*libc.a:libc_early_init.o(.text*) *libc.a:libc_sigaction.o(.text*)
 		*libc.a:listen.o(.text*) *libc.a:lseek64.o(.text*) *libc.a:lstat64.o(.text*)
-		*libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*) *libc.a:memchr.o(.text*)
-		*libc.a:memcmp-evex-movbe.o(.text*) *libc.a:memcmp.o(.text*)
-		*libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*) *libc.a:memmem.o(.text*)
-		*libc.a:memmove-avx512-unaligned-erms.o(.text*) *libc.a:memmove.o(.text*)
-		*libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*) *libc.a:memrchr.o(.text*)
-		*libc.a:memset-avx512-unaligned-erms.o(.text*) *libc.a:memset.o(.text*)
-		*libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*) *libc.a:mmap64.o(.text*)
-		*libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*) *libc.a:munmap.o(.text*)
-		*libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
+		*libc.a:madvise.o(.text*) *libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*)
+		*libc.a:memchr.o(.text*) *libc.a:memcmp-evex-movbe.o(.text*)
+		*libc.a:memcmp.o(.text*) *libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*)
+		*libc.a:memmem.o(.text*) *libc.a:memmove-avx512-unaligned-erms.o(.text*)
+		*libc.a:memmove.o(.text*) *libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*)
+		*libc.a:memrchr.o(.text*) *libc.a:memset-avx512-unaligned-erms.o(.text*)
+		*libc.a:memset.o(.text*) *libc.a:mkdir.o(.text*) *libc.a:mkdirat.o(.text*)
+		*libc.a:mmap64.o(.text*) *libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*)
+		*libc.a:munmap.o(.text*) *libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
 		*libc.a:open64_nocancel.o(.text*) *libc.a:openat64.o(.text*)
 		*libc.a:opendir.o(.text*) *libc.a:pipe2.o(.text*) *libc.a:poll.o(.text*)
 		*libc.a:prctl.o(.text*) *libc.a:pread64.o(.text*)
@@ -76,8 +76,9 @@ SECTIONS
 		*libc.a:spawnattr_init.o(.text*) *libc.a:spawnattr_setdefault.o(.text*)
 		*libc.a:spawnattr_setflags.o(.text*) *libc.a:spawnattr_setsigmask.o(.text*)
 		*libc.a:spawni.o(.text*) *libc.a:sprintf.o(.text*) *libc.a:stat64.o(.text*)
-		*libc.a:stpcpy.o(.text*) *libc.a:strcasecmp.o(.text*) *libc.a:strcasecmp_l.o(.text*)
-		*libc.a:strcat.o(.text*) *libc.a:strchr-evex.o(.text*) *libc.a:strchr.o(.text*)
+		*libc.a:stpcpy-evex.o(.text*) *libc.a:stpcpy.o(.text*) *libc.a:strcasecmp.o(.text*)
+		*libc.a:strcasecmp_l.o(.text*) *libc.a:strcat.o(.text*)
+		*libc.a:strchr-evex.o(.text*) *libc.a:strchr.o(.text*)
 		*libc.a:strchrnul-evex.o(.text*) *libc.a:strchrnul.o(.text*)
 		*libc.a:strcmp-evex.o(.text*) *libc.a:strcmp.o(.text*) *libc.a:strcpy-evex.o(.text*)
 		*libc.a:strcpy.o(.text*) *libc.a:strcspn-sse4.o(.text*) *libc.a:strcspn.o(.text*)
@@ -116,25 +117,25 @@ SECTIONS
 			.text.audit_exec .text.audit_exit .text.audit_failure .text.audit_missed
 			.text.audit_name .text.audit_start .text.base_close
 			.text.base_finish_opening .text.bases_free .text.bases_new .text.begin_box
-			.text.beneath_free .text.boot_decode .text.boot_encode
-			.text.box_default_name .text.box_folder .text.box_from_close
-			.text.box_from_load .text.box_from_open .text.box_name_for_run
-			.text.box_open_for_one_run .text.box_open_unless_running .text.box_remove
-			.text.box_rules_keep .text.box_rules_load .text.box_rules_parse
-			.text.box_workspace_for_run .text.bridge_finish .text.broker_after_poll
-			.text.broker_before_poll .text.broker_finish .text.broker_prepare
-			.text.broker_start .text.build_tree .text.cache_find .text.cache_folder
-			.text.cached_fd_close .text.cached_fd_set .text.cached_fd_set_precious
-			.text.cached_fd_use .text.call_drop_waits .text.call_end
-			.text.call_filter_put .text.call_restore_mask .text.call_state
-			.text.can_be_empty .text.cgroup_memory_kills .text.cgroup_remove
-			.text.changes_close .text.changes_open_lazily .text.check_sound
-			.text.choose_mask .text.clients_accept .text.clients_close
-			.text.clients_listen .text.clone_consent .text.clone_settle
-			.text.close_all_now .text.close_all_on_exec .text.close_descriptors
-			.text.close_marked .text.command_exited .text.command_inherit_limits
-			.text.command_run .text.command_start .text.commands_box_ended
-			.text.commands_finish .text.commands_init .text.commands_tick
+			.text.beneath_free .text.boot_pack .text.boot_unpack .text.box_default_name
+			.text.box_folder .text.box_from_close .text.box_from_load
+			.text.box_from_open .text.box_name_for_run .text.box_open_for_one_run
+			.text.box_open_unless_running .text.box_remove .text.box_rules_keep
+			.text.box_rules_load .text.box_rules_parse .text.box_workspace_for_run
+			.text.bridge_finish .text.broker_after_poll .text.broker_before_poll
+			.text.broker_finish .text.broker_prepare .text.broker_start .text.build_tree
+			.text.cache_find .text.cache_folder .text.cached_fd_close
+			.text.cached_fd_set .text.cached_fd_set_precious .text.cached_fd_use
+			.text.call_drop_waits .text.call_end .text.call_filter_put
+			.text.call_restore_mask .text.call_state .text.can_be_empty
+			.text.cgroup_memory_kills .text.cgroup_remove .text.changes_close
+			.text.changes_open_lazily .text.check_sound .text.choose_mask
+			.text.clients_accept .text.clients_close .text.clients_listen
+			.text.clone_consent .text.clone_settle .text.close_all_now
+			.text.close_all_on_exec .text.close_descriptors .text.close_marked
+			.text.command_exited .text.command_inherit_limits .text.command_run
+			.text.command_start .text.commands_box_ended .text.commands_finish
+			.text.commands_init .text.commands_tick .text.compaction_due
 			.text.compare_ints .text.compare_paths .text.config_folder .text.consider
 			.text.context_allocate .text.context_alone .text.context_answer_ring
 			.text.context_at .text.context_cheap_bytes .text.context_clone
@@ -183,7 +184,7 @@ SECTIONS
 			.text.inode_of_node .text.inode_permission .text.inode_put
 			.text.inode_refresh .text.inode_revalidate .text.inode_update
 			.text.intake_drain .text.io_counts_add .text.io_local .text.io_read_host
-			.text.is_empty .text.is_own .text.is_template .text.jail_confine_calls
+			.text.is_fit .text.is_own .text.is_template .text.jail_confine_calls
 			.text.jail_confine_files .text.joins_finish .text.joins_running
 			.text.journal_finish .text.keep_box .text.keep_template_busy
 			.text.keeper_after_poll .text.keeper_before_poll .text.keeper_box_ended
@@ -233,7 +234,7 @@ SECTIONS
 			.text.path_from_environment .text.path_get .text.path_inode
 			.text.path_is_anonymous .text.path_is_kernel_made .text.path_join
 			.text.path_parent .text.path_put .text.path_within .text.pid_allocate
-			.text.place_child .text.place_of .text.platform_kind .text.platform_layout
+			.text.place_child .text.platform_kind .text.platform_layout
 			.text.platform_reserves .text.platform_spawn .text.platform_start
 			.text.platform_stop .text.policy_apply .text.policy_file_read
 			.text.policy_read_files .text.prepare .text.prepare.part.0
@@ -242,11 +243,11 @@ SECTIONS
 			.text.process_kill.part.0 .text.process_new .text.process_timers_exec
 			.text.procfs_new .text.program_folder .text.program_free .text.program_open
 			.text.program_path_get .text.progress_free .text.ptrace_note_end
-			.text.ptrace_note_exec .text.put .text.put_string .text.put_strings
-			.text.random_bytes .text.random_pages .text.raw_active .text.raw_leave
-			.text.read_entry .text.read_file .text.read_host .text.read_note
-			.text.read_state .text.recall .text.receive .text.receive_batch
-			.text.receive_one .text.recheck .text.record_drain .text.record_drain.part.0
+			.text.ptrace_note_exec .text.put .text.put_strings .text.random_bytes
+			.text.random_pages .text.raw_active .text.raw_leave .text.read_entry
+			.text.read_file .text.read_host .text.read_note .text.read_state
+			.text.recall .text.receive .text.receive_one .text.receive_packet
+			.text.recheck .text.record_drain .text.record_drain.part.0
 			.text.record_file_of_box .text.record_finish .text.record_flush
 			.text.record_prepare .text.record_start .text.record_tick
 			.text.record_timeout .text.relay_after_poll .text.relay_before_poll
@@ -263,9 +264,9 @@ SECTIONS
 			.text.screen_free .text.screen_free_indexes .text.screen_free_links
 			.text.screen_minds .text.screen_name .text.secrets_finish
 			.text.secrets_furnish .text.secrets_load .text.secrets_set_variables
-			.text.send_batch .text.sentry_await_boot .text.sentry_destroy
-			.text.sentry_has_died .text.sentry_load .text.sentry_main .text.sentry_spawn
-			.text.sentry_unload .text.serve_round.constprop.0 .text.session_connect
+			.text.sentry_await_boot .text.sentry_destroy .text.sentry_has_died
+			.text.sentry_load .text.sentry_main .text.sentry_spawn .text.sentry_unload
+			.text.serve_round.constprop.0 .text.session_connect
 			.text.session_socket_connect .text.session_socket_listen .text.set_stat
 			.text.settle_terminal .text.shm_inherit .text.show_diagnostics.constprop.0
 			.text.shut_down .text.sigio_file_released .text.signal_actions_copy

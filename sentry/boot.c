@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
 #include "base/handover.h"
@@ -19,6 +20,7 @@
 #include "sentry/usage.h"
 
 #define DESCRIPTORS_EXPECTED 1024
+#define HEAP_EXPECTED	     (60 * KIB)
 #define END_CHECK_INTERVAL   (2 * MILLISECOND)
 
 static const struct boot *boot;
@@ -241,6 +243,14 @@ static void want_link(void)
 	host_send((struct message){ .type = MESSAGE_LINK_WANTED }, -1);
 }
 
+/* One call is cheaper than a fault for each page. */
+static void fault_in_heap(void)
+{
+	scoped_free char *heap = alloc_bytes(HEAP_EXPECTED);
+
+	madvise((void *)page_down((uintptr_t)heap), HEAP_EXPECTED, MADV_POPULATE_WRITE);
+}
+
 static void prepare_process(void)
 {
 	const struct rlimit no_core = { 0, 0 };
@@ -249,9 +259,10 @@ static void prepare_process(void)
 	leads_group = getpgrp() == getpid();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* All allocation happens under one lock anyway. */
+	/* Nearly all allocation happens under one lock anyway. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_TOP_PAD, MIB);
+	fault_in_heap();
 	command_inherit_limits();
 	/* A guest's crash would otherwise dump its memory on the host. */
 	setrlimit(RLIMIT_CORE, &no_core);

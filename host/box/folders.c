@@ -28,7 +28,12 @@ char *path_parent(const char *path)
 
 char *path_join(const char *folder, const char *name)
 {
-	return string_format("%s/%s", strcmp(folder, "/") ? folder : "", name);
+	char *path = alloc_bytes(strlen(folder) + strlen(name) + 2);
+	char *end = stpcpy(path, strcmp(folder, "/") ? folder : "");
+
+	*end = '/';
+	stpcpy(end + 1, name);
+	return path;
 }
 
 char *path_canonical(const char *path)

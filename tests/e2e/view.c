@@ -113,6 +113,13 @@ TEST(read_only_paths)
 }
 
 /* More than the sentry is sent at once. */
+/* More than a socket holds at once. */
+TEST(a_long_command_line_arrives_whole)
+{
+	ck_assert_output(shell_ok("seq 60000 | cksum"),
+			 "turret run --rm printf '%%s\\n' $(seq 60000) | cksum");
+}
+
 TEST(many_read_only_paths)
 {
 	shell_ok("mkdir ../data && cd ../data && for n in $(seq 150); do echo $n >$n; done");
