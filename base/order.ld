@@ -135,8 +135,8 @@ SECTIONS
 			.text.close_all_on_exec .text.close_descriptors .text.close_marked
 			.text.command_exited .text.command_inherit_limits .text.command_run
 			.text.command_start .text.commands_box_ended .text.commands_finish
-			.text.commands_init .text.commands_tick .text.compaction_due
-			.text.compare_ints .text.compare_paths .text.config_folder .text.consider
+			.text.commands_init .text.commands_tick .text.compare_ints
+			.text.compare_paths .text.config_folder .text.consider
 			.text.context_allocate .text.context_alone .text.context_answer_ring
 			.text.context_at .text.context_cheap_bytes .text.context_clone
 			.text.context_copy_in .text.context_copy_out .text.context_delegation
