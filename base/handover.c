@@ -107,7 +107,7 @@ static int send_packet(int socket, bool last, struct iovec bytes, const int *fds
 
 int handover_send(int socket, struct boot *boot)
 {
-	scoped(fd_list_free) struct fd_list list = { 0 };
+	scoped(fd_list_free) struct fd_list list = { alloc(int), 0 };
 	scoped_free int **fields = fields_of(boot);
 	scoped_text struct text record = { 0 };
 	int error = 0;
@@ -166,7 +166,12 @@ struct boot *handover_receive(int socket)
 	struct boot *boot = boot_unpack(record.bytes, record.length);
 	scoped_free int **fields = fields_of(boot);
 
-	for (int **field = fields; *field; field++)
-		**field = received.fds[place_of(&sent, **field)];
+	for (int **field = fields; *field; field++) {
+		const size_t place = place_of(&sent, **field);
+
+		if (place >= received.count)
+			die("the sentry was sent too few descriptors; install Turret again");
+		**field = received.fds[place];
+	}
 	return boot;
 }
