@@ -13,8 +13,7 @@ from typing import Iterable, NamedTuple
 
 PROGRAMS = ("turret", "turret-sentry")
 LIBRARIES = ("libc.a", "libgcc.a", "libgcc_eh.a", "libjansson.a", "libxxhash.a")
-# Each comes twice: without the rewriter's cache and a box's files, and with them.
-STARTS = 2 * (("run", "--rm", "true"), ("run", "true"))
+THROWAWAY, KEPT = ("run", "--rm", "true"), ("run", "true")
 LARGE_BYTES = 4096
 
 PTRACE_TRACEME, PTRACE_CONT, PTRACE_GETREGS, PTRACE_SETREGS = 0, 7, 12, 13
@@ -34,11 +33,11 @@ SCRIPT = """\
 SECTIONS
 {{
 \t.text.start : {{
-\t\t*crt*.o(.text*)
-{members}
-\t\t*(
-{functions}
-\t\t)
+\t\t*crt*.o(.text*) *(.text.startup.*)
+{common}
+
+\t\t/* What a kept box and empty caches add. */
+{further}
 \t}}
 }}
 INSERT BEFORE .text;
@@ -133,7 +132,7 @@ def start_traced(command: list[str], home: str) -> int:
         os.dup2(os.open("../output", os.O_WRONLY | os.O_CREAT), 1)
         libc.ptrace(PTRACE_TRACEME, 0, 0, 0)
         signal.raise_signal(signal.SIGSTOP)
-        os.execve(command[0], command, {"HOME": home, "PATH": "/usr/bin:/bin"})
+        os.execve(command[0], command, {"HOME": home, "PATH": f"{home}/bin:/usr/bin"})
     os.waitpid(child, 0)
     libc.ptrace(PTRACE_SETOPTIONS, child, 0, FOLLOW_FORKS_THREADS_AND_EXECS)
     libc.ptrace(PTRACE_CONT, child, 0, 0)
@@ -170,33 +169,40 @@ def listed(words: Iterable[str], depth: int) -> str:
     return "\n".join("\t" * depth + line for line in lines)
 
 
-def script_for(programs: Iterable[Program], own_names: set[str]) -> str:
-    reached, buffers, members = set(), set(), library_members()
-    for program in programs:
-        reached |= {s.name for s in program.symbols if s.address in program.reached}
-        buffers |= {s.name for s in program.symbols if s.kind in "bB" and s.size >= LARGE_BYTES}
-    places = [members[name] for name in reached if len(members.get(name, ())) == 1]
-    functions = [f".text.{name}" for name in reached & own_names]
-    return SCRIPT.format(members=listed(set().union(*places), 2),
-                         functions=listed([".text.startup.*", *functions], 3),
-                         buffers=listed((f".bss.{name}" for name in buffers & own_names), 3))
+def sections_of(names: set[str], own_names: set[str]) -> str:
+    members = library_members()
+    places = [members[name] for name in names if len(members.get(name, ())) == 1]
+    functions = [f".text.{name}" for name in names & own_names]
+    return f"{listed(set().union(*places), 2)}\n\t\t*(\n{listed(functions, 3)}\n\t\t)"
+
+
+def functions_run(build: Path, home: str, *starts: tuple[str, ...]) -> set[str]:
+    programs = {name: Program(build / name) for name in PROGRAMS}
+    for words in starts:
+        follow(programs, start_traced([str(build / "turret"), *words], home))
+    return {symbol.name for program in programs.values() for symbol in program.symbols
+            if symbol.address in program.reached}
 
 
 def main() -> None:
     if len(sys.argv) != 2 or os.geteuid():
         sys.exit("usage: order.py BUILD_FOLDER, as root, since others cannot read turret's memory")
     build = Path(sys.argv[1]).resolve()
-    programs = {name: Program(build / name) for name in PROGRAMS}
     own_files = [*build.glob("lib*.a"), *build.glob("[hs]*/**/turret[-_]*.o")]
+    own = [symbol for file in own_files for symbol in symbols_of(str(file))]
+    own_names = {symbol.name for symbol in own}
+    buffers = [f".bss.{s.name}" for s in own if s.kind in "bB" and s.size >= LARGE_BYTES]
 
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory() as home:
         output_of("git", "init", f"{home}/work")
         Path(home, "work/README").touch()
-        for words in STARTS:
-            follow(programs, start_traced([str(build / "turret"), *words], home))
-    own_names = {symbol.name for file in own_files for symbol in symbols_of(str(file))}
-    print(script_for(programs.values(), own_names), end="")
+        Path(home, "bin").mkdir()
+        further = functions_run(build, home, THROWAWAY, KEPT, KEPT, THROWAWAY)
+        common = functions_run(build, home, THROWAWAY)
+    print(SCRIPT.format(common=sections_of(common, own_names),
+                        further=sections_of(further - common, own_names),
+                        buffers=listed(buffers, 3)), end="")
 
 
 if __name__ == "__main__":

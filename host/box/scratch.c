@@ -112,7 +112,10 @@ int tree_remove(int dir_fd, const char *name)
 void scratch_sweep(void)
 {
 	scoped_free char *parent = state_path("scratch");
-	DIR *folder = opendir(parent);
+	struct stat status;
+
+	/* A file system that counts a folder's links gives two to one without folders in it. */
+	DIR *folder = stat(parent, &status) || status.st_nlink == 2 ? NULL : opendir(parent);
 
 	if (!folder)
 		return;
