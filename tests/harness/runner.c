@@ -142,6 +142,17 @@ static int add_selected(SRunner *runner)
 	return skipped;
 }
 
+/* What nohup or a shell has left ignored, the tests' children would inherit. */
+static void heed_all_signals(void)
+{
+	for (int number = 1; number < NSIG; number++) {
+		struct sigaction action;
+
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			signal(number, SIG_DFL);
+	}
+}
+
 int main(void)
 {
 	const char *temp = getenv("TMPDIR") ?: "/tmp";
@@ -151,6 +162,7 @@ int main(void)
 		return EXIT_FAILURE;
 	}
 	umask(022);
+	heed_all_signals();
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	check_set_max_msg_size(MAX_MESSAGE);
 
