@@ -284,7 +284,9 @@ TEST_IF(the_value_is_in_no_memory_or_file_of_the_box, geteuid() == 0)
 	ck_assert_ptr_null(strstr(found, "/proc"));
 	ck_assert_output("3\n", "grep -c real ../site/seen");
 	shell_ok("grep -r %s $XDG_STATE_HOME", decoy);
-	shell_fails(1, "grep -r " TOKEN " $XDG_STATE_HOME $XDG_CACHE_HOME ../log");
+	/* The rewriter may still be renaming its drafts, which gives 2. */
+	shell_fails(1, "until grep -r " TOKEN " $XDG_STATE_HOME $XDG_CACHE_HOME ../log; "
+		       "status=$?; [ $status != 2 ]; do sleep 0.02; done; exit $status");
 }
 
 TEST(values_come_from_files_and_commands)
