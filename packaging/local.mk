@@ -7,6 +7,7 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = examples/Dockerfile examples/github-actions.yml examples/gitlab-ci.yml
 dist_examples_DATA += examples/fleet.py
 dist_examples_DATA += examples/agent-job.yaml examples/containerd.toml examples/containers.conf
+dist_examples_DATA += examples/daemon.json
 dist_examples_DATA += examples/runtime-class.yaml
 
 # The pages are as many as the commands, so Automake cannot list them.

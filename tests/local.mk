@@ -228,13 +228,16 @@ test_e2e_SOURCES += tests/e2e/examples.c
 EXAMPLES_OBJECT = tests/e2e/examples.$(OBJEXT)
 $(EXAMPLES_OBJECT): examples/fleet.py
 
-# oci/fixture.c has these assembled in, and two of the examples.
+# oci/fixture.c has these assembled in, and the examples for engines.
 OCI_FILES = tests/e2e/oci/apart.sh tests/e2e/oci/common.sh tests/e2e/oci/containerd.sh
 OCI_FILES += tests/e2e/oci/podman.sh tests/e2e/oci/cri.py tests/e2e/oci/image.py
-OCI_FILES += tests/e2e/oci/peers.py
+OCI_FILES += tests/e2e/oci/peers.py tests/e2e/oci/registry.sh tests/e2e/oci/docker.sh
+OCI_FILES += tests/e2e/oci/kubernetes.sh
 OCI_OBJECT = tests/e2e/oci/fixture.$(OBJEXT)
 $(OCI_OBJECT): $(OCI_FILES) examples/containerd.toml examples/containers.conf
-EXTRA_DIST += $(OCI_FILES)
+$(OCI_OBJECT): examples/daemon.json examples/runtime-class.yaml examples/agent-job.yaml
+EXTRA_DIST += $(OCI_FILES) tests/tools-install
 test_e2e_SOURCES += tests/e2e/oci/fixture.c tests/e2e/oci/fixture.h
 test_e2e_SOURCES += tests/e2e/oci.c tests/e2e/oci_engines.c tests/e2e/oci_network.c
+test_e2e_SOURCES += tests/e2e/other_tools.c
 test_unit_SOURCES += tests/unit/oci_walls.c

@@ -52,6 +52,21 @@ TEST_IF(turret_steps_aside_in_a_group_of_its_own, top())
 		top());
 }
 
+TEST_IF(a_scope_of_systemds_is_a_group_of_turrets_own, top())
+{
+	shell_ok("mkdir -p ~/.config/systemd/user ~/run %s/manager && cd ~/.config/systemd/user && "
+		 "echo '[Unit]' | tee default.target >basic.target",
+		 top());
+	ck_assert_output(
+		"scope\n67108864\n",
+		"export XDG_RUNTIME_DIR=~/run; echo $$ >%s/manager/cgroup.procs; "
+		"/usr/lib/systemd/systemd --user >log 2>&1 & "
+		"until systemd-run --user --scope true 2>/dev/null; do sleep 0.2; done; "
+		"systemd-run --user --scope -p Delegate=yes turret run --rm --memory 64M " START GROUP
+		"dirname $group | sed 's/.*[.]//'; cat $group/memory.max; " STOP "true",
+		top());
+}
+
 TEST_IF(a_box_does_not_leave_a_group_that_has_limits, top())
 {
 	install_hog();

@@ -1,8 +1,6 @@
 /* turret-oci under Podman, containerd and containerd's CRI, each with the shipped configuration. */
 #include "tests/e2e/oci/fixture.h"
 
-#define ON_TERMINAL "['/dev/pts/0', 'got-typed']\n"
-
 static const char *run_part(const char *engine, const char *part)
 {
 	root_make();

@@ -48,8 +48,9 @@ void test_register(struct test *test);
 	TEST_DEFINE(test_case_##name, #name, TEST_DEFAULT_SECONDS, condition)
 /* A test that is skipped, with the reason shown, if the function gives one rather than NULL. That
  * is called only if the test is selected, and outside any test, so it can assert nothing. */
-#define TEST_UNLESS(name, obstacle) \
-	TEST_DEFINE(test_case_##name, #name, 2 * TEST_DEFAULT_SECONDS, true, obstacle)
+#define TEST_UNLESS(name, obstacle) TEST_UNLESS_TIMEOUT(name, obstacle, 2 * TEST_DEFAULT_SECONDS)
+#define TEST_UNLESS_TIMEOUT(name, obstacle, seconds) \
+	TEST_DEFINE(test_case_##name, #name, seconds, true, obstacle)
 
 /* The call must not return a negative number. Gives what it returned. */
 #define ck_assert_ok(call)                                                             \

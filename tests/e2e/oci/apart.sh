@@ -50,6 +50,6 @@ done
 	for group in $groups; do
 		echo 0 >"${group#*=}/cgroup.procs"
 	done
-	exec timeout -s KILL --foreground 100 unshare --mount --net --pid --ipc --uts --cgroup \
-		--kill-child --mount-proc sh "$0" --inside "$groups" "$@"
+	exec timeout -s KILL --foreground "${APART_SECONDS-100}" unshare --mount --net --pid --ipc --uts \
+		--cgroup --kill-child --mount-proc sh "$0" --inside "$groups" "$@"
 )

@@ -8,11 +8,17 @@ EMBED(oci_apart, "tests/e2e/oci/apart.sh");
 EMBED(oci_common, "tests/e2e/oci/common.sh");
 EMBED(oci_podman, "tests/e2e/oci/podman.sh");
 EMBED(oci_containerd, "tests/e2e/oci/containerd.sh");
+EMBED(oci_registry, "tests/e2e/oci/registry.sh");
+EMBED(oci_docker, "tests/e2e/oci/docker.sh");
+EMBED(oci_kubernetes, "tests/e2e/oci/kubernetes.sh");
 EMBED(oci_image, "tests/e2e/oci/image.py");
 EMBED(oci_cri, "tests/e2e/oci/cri.py");
 EMBED(oci_peers, "tests/e2e/oci/peers.py");
 EMBED(oci_podman_example, "examples/containers.conf");
 EMBED(oci_containerd_example, "examples/containerd.toml");
+EMBED(oci_docker_example, "examples/daemon.json");
+EMBED(oci_class_example, "examples/runtime-class.yaml");
+EMBED(oci_job_example, "examples/agent-job.yaml");
 
 void root_make(void)
 {
@@ -51,11 +57,17 @@ void scripts_unpack(void)
 	test_write_file("common.sh", oci_common);
 	test_write_file("podman.sh", oci_podman);
 	test_write_file("containerd.sh", oci_containerd);
+	test_write_file("registry.sh", oci_registry);
+	test_write_file("docker.sh", oci_docker);
+	test_write_file("kubernetes.sh", oci_kubernetes);
 	test_write_file("image.py", oci_image);
 	test_write_file("cri.py", oci_cri);
 	test_write_file("peers.py", oci_peers);
 	test_write_file("containers.conf", oci_podman_example);
 	test_write_file("containerd.toml", oci_containerd_example);
+	test_write_file("daemon.json", oci_docker_example);
+	test_write_file("runtime-class.yaml", oci_class_example);
+	test_write_file("agent-job.yaml", oci_job_example);
 }
 
 const char *apart_obstacle(void)

@@ -4,6 +4,8 @@
 #include "tests/harness/shell.h"
 
 #define OCI "turret-oci --root state --log log "
+/* What common.sh's `on_terminal` prints for its command `ask`. */
+#define ON_TERMINAL "['/dev/pts/0', 'got-typed']\n"
 
 /* Each is a list of JSON members, or NULL, and wins over what a bundle has anyway. */
 struct bundle {
