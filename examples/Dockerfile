@@ -1,6 +1,7 @@
 # An image whose command runs in a box. It needs no capability and no other seccomp profile.
 #   docker build --build-arg TURRET_GIT_URL=... --tag boxed .
 #   docker run --rm --cap-drop all --volume "$PWD:/work:ro" boxed make test
+# Before Docker 23, add --cap-add SYS_PTRACE: only then does the profile allow process_vm_readv.
 FROM debian:12 AS build
 ARG TURRET_GIT_URL
 RUN apt-get update && apt-get install -y ca-certificates git make

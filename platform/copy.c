@@ -1,9 +1,11 @@
 /* platform/copy.c - guest memory: through the windows of the call in hand, or else the host.
  * Host syscalls: process_vm_readv, process_vm_writev. */
+#include <errno.h>
 #include <string.h>
 #include <sys/uio.h>
 
-#include "platform/context.h"
+#include "base/alloc.h"
+#include "platform/ops.h"
 
 /* How many bytes from `address` on lie in a window, and where in the slot's data. */
 static size_t find_window(const struct context *context, uint64_t address, bool write,
@@ -45,6 +47,24 @@ static size_t copy_by_host(const struct space *space, void *local, uint64_t gues
 			       : process_vm_readv(pid, &here, 1, &there, 1, 0);
 
 	return copied < 0 ? 0 : copied;
+}
+
+static bool is_refusal(ssize_t result)
+{
+	return result < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS);
+}
+
+/* Linux checks the right before the address, so no page is touched. */
+void check_copies(pid_t stub)
+{
+	char byte = 0;
+	const struct iovec here = { &byte, 1 }, nowhere = { NULL, 1 };
+
+	if (is_refusal(process_vm_readv(stub, &here, 1, &nowhere, 1, 0)) ||
+	    is_refusal(process_vm_writev(stub, &here, 1, &nowhere, 1, 0)))
+		die("the host refuses process_vm_readv or process_vm_writev, which every box needs; "
+		    "allow them in the container's seccomp profile, as --cap-add SYS_PTRACE does "
+		    "before Docker 23, and set kernel.yama.ptrace_scope to 0 or 1");
 }
 
 size_t space_copy_in(const struct space *space, void *to, uint64_t from, size_t length)

@@ -191,6 +191,7 @@ void platform_start(void)
 
 	while (packet_receive(stub_socket, &facts, sizeof(facts), &listener, true))
 		check_start();
+	check_copies(first_stub);
 	lay_out(&facts);
 	platform_ops->start(stub_socket, listener);
 }

@@ -45,5 +45,7 @@ extern const struct platform_ops *platform_ops;
 
 /* Dies with the reason if a child of the sentry has ended. For use until platform_start() ends. */
 void check_start(void);
+/* Ends the sentry if it may not reach the stub's memory. Later that would pass for a bad pointer. */
+void check_copies(pid_t stub);
 /* Dies, and says why the chosen platform cannot work here and what to do about it. */
 no_return void platform_unusable(const char *reason);

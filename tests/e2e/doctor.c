@@ -78,6 +78,10 @@ TEST(it_says_why_no_box_can_run)
 	ck_assert_contains(text_at(report, "features.notification.detail"), "holds the listener");
 	ck_assert(!is_ok(report, "features.ptrace"));
 
+	report = doctor_report("test-without process-vm", 1);
+	ck_assert(json_is_null(json_at(report, "platform")));
+	ck_assert_contains(text_at(report, "platforms.seccomp.detail"), "process_vm_readv");
+
 	report = doctor_report("touch file; XDG_STATE_HOME=$PWD/file", 1);
 	ck_assert_contains(text_at(report, "platforms.seccomp.detail"), "/file/turret");
 }

@@ -38,6 +38,13 @@ TEST_UNLESS_TIMEOUT(boxes_run_on_the_archives_of_docker_and_skopeo, docker_obsta
 	ck_assert_str_eq(said, "npm test\nnpm test\n");
 }
 
+TEST_UNLESS_TIMEOUT(a_box_runs_in_docker_or_says_what_to_allow, docker_obstacle, SECONDS)
+{
+	const char *said = run("docker.sh boxes");
+
+	ck_assert_str_eq(said, "turret\nstatus 3\n");
+}
+
 TEST_UNLESS_TIMEOUT(docker_runs_containers, docker_obstacle, SECONDS)
 {
 	const char *said = run("docker.sh containers");

@@ -108,6 +108,8 @@ TEST(a_platform_that_cannot_work_says_why)
 		{ "addfd", "seccomp", "Linux 5.9" },
 		{ "ptrace", "ptrace", "cannot use the ptrace platform: the host refuses ptrace" },
 		{ "listener,ptrace", "auto", "listener already, and the host refuses ptrace" },
+		{ "process-vm", "seccomp", "the host refuses process_vm_readv" },
+		{ "process-vm", "ptrace", "the host refuses process_vm_readv" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)

@@ -28,6 +28,15 @@ archives() {
 	turret run --image node.tar --box copied -- npm test
 }
 
+# Before Docker 23 the default profile refuses process_vm_readv, so the first run may end either way.
+boxes() {
+	set -- --rm --network none --user 4321 -e HOME=/tmp -v /usr:/usr:ro -v /lib:/lib:ro \
+		-v /lib64:/lib64:ro -v "$(dirname "$(command -v turret)"):/opt:ro" -w /usr/share \
+		node:22 /opt/turret run --rm -- /usr/bin/sh -c '/usr/bin/cat /proc/1/comm; exit 3'
+	docker run --cap-drop all "$@" 2>&1 | grep -v -e '^turret$' -e 'cap-add SYS_PTRACE' || :
+	status_of docker run --cap-drop all --cap-add SYS_PTRACE "$@"
+}
+
 run() {
 	docker run --runtime turret "$@"
 }
