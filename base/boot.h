@@ -84,6 +84,7 @@ struct boot {
 	enum platform_kind platform;
 	bool lane, strace;
 	bool throwaway; /* the store is dropped afterwards, so nothing needs to reach the disk */
+	bool spread;	/* the host has a processor to spare for the start */
 	uint64_t limits[LIMIT_COUNT];
 
 	uid_t host_uid, uid;

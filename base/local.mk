@@ -26,6 +26,7 @@ libbase_a_SOURCES += base/map.h
 libbase_a_SOURCES += base/message.c
 libbase_a_SOURCES += base/message.h
 libbase_a_SOURCES += base/platforms.h
+libbase_a_SOURCES += base/processor.c base/processor.h
 libbase_a_SOURCES += base/text.c
 libbase_a_SOURCES += base/text.h
 libbase_a_SOURCES += base/trail.c base/trail.h

@@ -13,6 +13,7 @@
 
 #include "base/alloc.h"
 #include "base/message.h"
+#include "base/processor.h"
 #include "platform/ops.h"
 
 #define STACK_ROOM_MAX GIB
@@ -131,6 +132,9 @@ void platform_spawn(const struct platform_options *options)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		die("cannot make a socket pair: %s", strerror(errno));
 	choose_and_spawn(slots_fd, pair[1]);
+	/* On ptrace it forks the lender unasked, which could inherit a passing set of processors. */
+	if (platform.spread && platform_ops == &seccomp_ops)
+		start_elsewhere(first_stub);
 	close(pair[1]);
 	stub_socket = pair[0];
 

@@ -70,6 +70,7 @@ struct platform_options {
 	bool lane;
 	int lane_cache_fd;
 	enum platform_kind kind;
+	bool spread; /* start the first stub on another processor */
 };
 
 /* What every address space of a box has in common. */

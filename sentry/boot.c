@@ -289,8 +289,10 @@ static struct fs_context *start_platform(void)
 		.count_host_processes = host_count_processes,
 		.count_host_threads = host_count_threads,
 	};
-	const struct platform_options options = { &client, boot->stub_fd, boot->lane,
-						  boot->lane_cache_fd, boot->platform };
+	const struct platform_options options = {
+		&client,	boot->stub_fd, boot->lane, boot->lane_cache_fd,
+		boot->platform, boot->spread,
+	};
 
 	jail_confine_files(boot);
 	platform_spawn(&options);

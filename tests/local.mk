@@ -46,6 +46,7 @@ EXTRA_DIST += tests/e2e/images/tools.sh
 test_e2e_SOURCES += tests/e2e/images.c
 test_e2e_SOURCES += tests/e2e/copy.c
 test_unit_SOURCES += tests/unit/parcel.c
+test_unit_SOURCES += tests/unit/processor.c
 test_unit_SOURCES += tests/unit/slot.c
 
 MCP_OBJECT = tests/e2e/mcp.$(OBJEXT)

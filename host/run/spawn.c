@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 #include "base/handover.h"
 #include "base/landlock.h"
+#include "base/processor.h"
 #include "host/box/folders.h"
 #include "host/cli/report.h"
 #include "host/limits/limits.h"
@@ -110,6 +111,7 @@ void signals_release(int signal_fd)
 static struct {
 	pid_t pid, parent;
 	int socket, diagnostics_fd;
+	bool spread;
 } loading;
 
 /* Runs in the parent's memory. Returns an errno. */
@@ -185,6 +187,9 @@ static void load(void)
 	    pipe2(diagnostics, O_CLOEXEC))
 		die("cannot make a socket pair and a pipe: %m");
 	loading.pid = execute_sentry(sockets[1], diagnostics[1]);
+	loading.spread = processors_suffice();
+	if (loading.spread)
+		start_elsewhere(loading.pid);
 	loading.parent = getpid();
 	loading.socket = sockets[0];
 	loading.diagnostics_fd = diagnostics[0];
@@ -207,6 +212,7 @@ pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)
 	close_all_on_exec();
 	if (!limits_enter(loading.pid))
 		die("cannot put the box's sentry under its limits: %m");
+	boot->spread = loading.spread;
 
 	const int error = handover_send(loading.socket, boot);
 	const pid_t pid = loading.pid;
