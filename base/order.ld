@@ -46,9 +46,9 @@ SECTIONS
 		*libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
 		*libc.a:open64_nocancel.o(.text*) *libc.a:openat64.o(.text*)
 		*libc.a:opendir.o(.text*) *libc.a:pipe2.o(.text*) *libc.a:poll.o(.text*)
-		*libc.a:prctl.o(.text*) *libc.a:pread64.o(.text*)
-		*libc.a:pthread_attr_destroy.o(.text*) *libc.a:pthread_attr_init.o(.text*)
-		*libc.a:pthread_attr_setdetachstate.o(.text*)
+		*libc.a:prctl.o(.text*) *libc.a:pread64.o(.text*) *libc.a:process_vm_readv.o(.text*)
+		*libc.a:process_vm_writev.o(.text*) *libc.a:pthread_attr_destroy.o(.text*)
+		*libc.a:pthread_attr_init.o(.text*) *libc.a:pthread_attr_setdetachstate.o(.text*)
 		*libc.a:pthread_attr_setstacksize.o(.text*) *libc.a:pthread_create.o(.text*)
 		*libc.a:pthread_mutex_conf.o(.text*) *libc.a:pthread_mutex_lock.o(.text*)
 		*libc.a:pthread_mutex_unlock.o(.text*) *libc.a:pthread_sigmask.o(.text*)
@@ -56,6 +56,7 @@ SECTIONS
 		*libc.a:readlink.o(.text*) *libc.a:readlinkat.o(.text*)
 		*libc.a:reallocarray.o(.text*) *libc.a:recvmsg.o(.text*) *libc.a:sbrk.o(.text*)
 		*libc.a:sched_cpucount.o(.text*) *libc.a:sched_getaffinity.o(.text*)
+		*libc.a:sched_getcpu.o(.text*) *libc.a:sched_setaffinity.o(.text*)
 		*libc.a:sendmsg.o(.text*) *libc.a:setjmp.o(.text*) *libc.a:setrlimit64.o(.text*)
 		*libc.a:setsid.o(.text*) *libc.a:sigaction.o(.text*) *libc.a:sigaddset.o(.text*)
 		*libc.a:sigempty.o(.text*) *libc.a:sigfillset.o(.text*) *libc.a:sigjmp.o(.text*)
@@ -75,8 +76,9 @@ SECTIONS
 		*libc.a:strrchr-evex.o(.text*) *libc.a:strrchr.o(.text*) *libc.a:strsep.o(.text*)
 		*libc.a:strspn-generic.o(.text*) *libc.a:strspn-sse4.o(.text*)
 		*libc.a:strspn.o(.text*) *libc.a:strstr-avx512.o(.text*) *libc.a:strstr.o(.text*)
-		*libc.a:strtok_r.o(.text*) *libc.a:strtoul.o(.text*) *libc.a:strtoul_l.o(.text*)
-		*libc.a:syscall.o(.text*) *libc.a:sysinfo.o(.text*) *libc.a:tcgetattr.o(.text*)
+		*libc.a:strtok_r.o(.text*) *libc.a:strtol.o(.text*) *libc.a:strtol_l.o(.text*)
+		*libc.a:strtoul.o(.text*) *libc.a:strtoul_l.o(.text*) *libc.a:syscall.o(.text*)
+		*libc.a:sysinfo.o(.text*) *libc.a:tcgetattr.o(.text*)
 		*libc.a:timerfd_create.o(.text*) *libc.a:umask.o(.text*) *libc.a:unlinkat.o(.text*)
 		*libc.a:vasprintf.o(.text*) *libc.a:vfork.o(.text*)
 		*libc.a:vfprintf-internal.o(.text*) *libc.a:vsnprintf.o(.text*)
@@ -107,11 +109,11 @@ SECTIONS
 			.text.call_drop_waits .text.call_end .text.call_filter_put
 			.text.call_restore_mask .text.call_state .text.can_be_empty
 			.text.cgroup_memory_kills .text.cgroup_remove .text.changes_close
-			.text.changes_open_lazily .text.choose_mask .text.clone_consent
-			.text.clone_settle .text.close_all_now .text.close_all_on_exec
-			.text.close_marked .text.command_exited .text.command_inherit_limits
-			.text.command_run .text.command_start .text.commands_init
-			.text.compare_paths .text.config_folder .text.consider
+			.text.changes_open_lazily .text.check_copies .text.choose_mask
+			.text.clone_consent .text.clone_settle .text.close_all_now
+			.text.close_all_on_exec .text.close_marked .text.command_exited
+			.text.command_inherit_limits .text.command_run .text.command_start
+			.text.commands_init .text.compare_paths .text.config_folder .text.consider
 			.text.context_allocate .text.context_alone .text.context_answer_ring
 			.text.context_at .text.context_cheap_bytes .text.context_clone
 			.text.context_copy_in .text.context_copy_out .text.context_delegation
@@ -212,14 +214,15 @@ SECTIONS
 			.text.presets_apply .text.privileges_drop .text.probe .text.probe_entry
 			.text.process_cpu_time .text.process_get .text.process_kill
 			.text.process_kill.part.0 .text.process_new .text.process_timers_exec
-			.text.procfs_new .text.program_folder .text.program_free .text.program_open
-			.text.program_path_get .text.progress_free .text.ptrace_note_end
-			.text.ptrace_note_exec .text.put .text.put_strings .text.random_bytes
-			.text.random_pages .text.raw_active .text.raw_leave .text.read_entry
-			.text.read_file .text.read_host .text.receive .text.receive_one
-			.text.receive_packet .text.recheck .text.record_finish .text.record_flush
-			.text.record_prepare .text.record_start .text.record_tick
-			.text.record_timeout .text.relay_after_poll .text.relay_before_poll
+			.text.processors_suffice .text.procfs_new .text.program_folder
+			.text.program_free .text.program_open .text.program_path_get
+			.text.progress_free .text.ptrace_note_end .text.ptrace_note_exec .text.put
+			.text.put_strings .text.random_bytes .text.random_pages .text.raw_active
+			.text.raw_leave .text.read_entry .text.read_file .text.read_host
+			.text.receive .text.receive_one .text.receive_packet .text.recheck
+			.text.record_finish .text.record_flush .text.record_prepare
+			.text.record_start .text.record_tick .text.record_timeout
+			.text.relay_after_poll .text.relay_before_poll
 			.text.relay_drain_helper_errors .text.relay_finish .text.relay_prepare
 			.text.relay_reserve_streams .text.relay_start .text.release_lock
 			.text.release_notices .text.renew .text.renewals_fd .text.report_failure
@@ -242,19 +245,19 @@ SECTIONS
 			.text.space_cpu_time .text.space_kill .text.space_tell_end
 			.text.spare_awaits_consent .text.spare_give_back .text.spare_take
 			.text.spawn_stub .text.stack_build .text.stand_in_waits .text.start
-			.text.start_thread .text.stat_encode .text.state_folder .text.state_path
-			.text.status_of_exit .text.stdio_attach .text.stdio_finish .text.store_close
-			.text.store_fetch_covering .text.store_find .text.store_find_origin
-			.text.store_flush .text.store_free .text.store_hold .text.store_open
-			.text.store_root .text.store_stamp_equal .text.store_stamp_of
-			.text.store_walk_fetched .text.stream_file .text.stream_open
-			.text.streams_prepare .text.string_copy .text.string_format
-			.text.strings_add .text.sys_access .text.sys_arch_prctl .text.sys_brk
-			.text.sys_exit_group .text.sys_mmap .text.sys_openat .text.sys_prlimit64
-			.text.sys_set_robust_list .text.sys_set_tid_address .text.sysfs_new
-			.text.take_message.constprop.0 .text.take_result .text.task_adopt_call
-			.text.task_creds .text.task_exit .text.task_files .text.task_free
-			.text.task_fs .text.task_may_unshare_files .text.task_new
+			.text.start_elsewhere .text.start_thread .text.stat_encode
+			.text.state_folder .text.state_path .text.status_of_exit .text.stdio_attach
+			.text.stdio_finish .text.store_close .text.store_fetch_covering
+			.text.store_find .text.store_find_origin .text.store_flush .text.store_free
+			.text.store_hold .text.store_open .text.store_root .text.store_stamp_equal
+			.text.store_stamp_of .text.store_walk_fetched .text.stream_file
+			.text.stream_open .text.streams_prepare .text.string_copy
+			.text.string_format .text.strings_add .text.sys_access .text.sys_arch_prctl
+			.text.sys_brk .text.sys_exit_group .text.sys_mmap .text.sys_openat
+			.text.sys_prlimit64 .text.sys_set_robust_list .text.sys_set_tid_address
+			.text.sysfs_new .text.take_message.constprop.0 .text.take_result
+			.text.task_adopt_call .text.task_creds .text.task_exit .text.task_files
+			.text.task_free .text.task_fs .text.task_may_unshare_files .text.task_new
 			.text.task_on_event .text.task_pgid .text.task_pid .text.task_return
 			.text.task_rlimit .text.task_run_call .text.task_set_creds
 			.text.task_signal_pending .text.task_step .text.task_tid
@@ -294,10 +297,9 @@ SECTIONS
 		*libc.a:spawn_valid_fd.o(.text*) *libc.a:spawnattr_destroy.o(.text*)
 		*libc.a:spawnattr_init.o(.text*) *libc.a:spawnattr_setdefault.o(.text*)
 		*libc.a:spawnattr_setflags.o(.text*) *libc.a:spawnattr_setsigmask.o(.text*)
-		*libc.a:spawni.o(.text*) *libc.a:strerrorname_np.o(.text*) *libc.a:strtol.o(.text*)
-		*libc.a:strtol_l.o(.text*) *libc.a:sync_file_range.o(.text*)
-		*libc.a:sysconf.o(.text*) *libc.a:unlink.o(.text*) *libc.a:write.o(.text*)
-		*libxxhash.a:xxhash.o(.text*)
+		*libc.a:spawni.o(.text*) *libc.a:strerrorname_np.o(.text*)
+		*libc.a:sync_file_range.o(.text*) *libc.a:sysconf.o(.text*) *libc.a:unlink.o(.text*)
+		*libc.a:write.o(.text*) *libxxhash.a:xxhash.o(.text*)
 		*(
 			.text.add_error .text.add_exec .text.add_exit .text.address_in.constprop.0
 			.text.append .text.begin_box .text.box_default_name .text.box_folder
@@ -305,13 +307,13 @@ SECTIONS
 			.text.box_rules_load .text.check_sound .text.clients_accept
 			.text.clients_close .text.clients_listen .text.close_descriptors
 			.text.commands_box_ended .text.commands_finish .text.commands_tick
-			.text.compaction_due .text.compare_ints .text.copy_out .text.denials_restore
-			.text.field_add .text.helper_spawn .text.intake_drain .text.keeper_is_spent
+			.text.compare_ints .text.copy_out .text.denials_restore .text.field_add
+			.text.helper_spawn .text.intake_drain .text.keeper_is_spent
 			.text.keeper_listen .text.lane_cache_request .text.line_errno
 			.text.lock_patiently .text.open_box .text.read_note .text.read_state
-			.text.recall .text.record_drain.part.0 .text.record_file_of_box
-			.text.remove_folder .text.review_before_run .text.root_keep
-			.text.same_system .text.scratch_make .text.scratch_path
+			.text.recall .text.record_drain .text.record_drain.part.0
+			.text.record_file_of_box .text.remove_folder .text.review_before_run
+			.text.root_keep .text.same_system .text.scratch_make .text.scratch_path
 			.text.sentry_has_died .text.session_connect .text.session_socket_connect
 			.text.session_socket_listen .text.spare_sweep .text.stand_in_signal
 			.text.stand_in_start .text.start_batch .text.terms_add

@@ -146,34 +146,30 @@ json_t *measure_idle(void)
 	return idle;
 }
 
-/* Gives the medians, or false. */
-static bool cost_of(const char *kind, int count, int runs, double *milliseconds, double *megabytes)
+/* False if the probe has failed. */
+static bool cost_of(const char *kind, int count, double *milliseconds, double *megabytes)
 {
-	double times[runs], sizes[runs];
+	struct holder holder = hold(contender_named("turret"), kind, count);
 
-	for (int run = 0; run < runs; run++) {
-		struct holder holder = hold(contender_named("turret"), kind, count);
-
-		times[run] = holder.nanos / 1e6;
-		sizes[run] = memory_of_descendants();
-		let_go(holder);
-		if (!holder.nanos)
-			return false;
-	}
-	*milliseconds = median(times, runs);
-	*megabytes = median(sizes, runs);
-	return true;
+	*milliseconds = holder.nanos / 1e6;
+	*megabytes = memory_of_descendants();
+	let_go(holder);
+	return holder.nanos;
 }
 
+/* The two sizes take turns, so that a slow moment of the machine's falls on both. */
 static json_t *growth_of(const char *kind, int count, int runs)
 {
-	double time[2], size[2];
+	double times[2][runs], sizes[2][runs];
 
-	if (!cost_of(kind, count, runs, &time[0], &size[0]) ||
-	    !cost_of(kind, count * GROWTH_FACTOR, runs, &time[1], &size[1]))
-		return json_pack("{ss}", "error", "it failed");
+	for (int run = 0; run < runs; run++) {
+		if (!cost_of(kind, count, &times[0][run], &sizes[0][run]) ||
+		    !cost_of(kind, count * GROWTH_FACTOR, &times[1][run], &sizes[1][run]))
+			return json_pack("{ss}", "error", "it failed");
+	}
 	return json_pack("{s[ii] s[ff] s[ff]}", "count", count, count * GROWTH_FACTOR, "ms",
-			 time[0], time[1], "memory_mb", size[0], size[1]);
+			 median(times[0], runs), median(times[1], runs), "memory_mb",
+			 median(sizes[0], runs), median(sizes[1], runs));
 }
 
 json_t *measure_growth(int runs)
