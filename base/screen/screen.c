@@ -77,20 +77,21 @@ const char *screen_name(size_t index)
 	return index < ARRAY_SIZE(names) ? names[index].pattern : NULL;
 }
 
-/* Most names neither start nor end like any pattern. */
-static bool could_match(const char *name, size_t length)
+/* A bit for each pattern that starts or ends like the name. Most names have none. */
+static uint64_t candidates_for(const char *name, size_t length)
 {
-	static bool starts[UCHAR_MAX + 1], ends[UCHAR_MAX + 1], filled;
+	static uint64_t starts[UCHAR_MAX + 1], ends[UCHAR_MAX + 1];
+	static bool filled;
 
-	for (const struct secret_name *at = names; !filled && at < names + ARRAY_SIZE(names);
-	     at++) {
-		if (at->pattern[0] == '*')
-			ends[(unsigned char)at->pattern[at->length - 1]] = true;
+	_Static_assert(ARRAY_SIZE(names) <= 64, "each has a bit");
+	for (size_t i = 0; !filled && i < ARRAY_SIZE(names); i++) {
+		if (names[i].pattern[0] == '*')
+			ends[(unsigned char)names[i].pattern[names[i].length - 1]] |= 1ULL << i;
 		else
-			starts[(unsigned char)at->pattern[0]] = true;
+			starts[(unsigned char)names[i].pattern[0]] |= 1ULL << i;
 	}
 	filled = true;
-	return length && (starts[(unsigned char)name[0]] || ends[(unsigned char)name[length - 1]]);
+	return length ? starts[(unsigned char)name[0]] | ends[(unsigned char)name[length - 1]] : 0;
 }
 
 /* This runs for every name of every listing. */
@@ -98,22 +99,17 @@ static const struct secret_name *find_name(const char *name)
 {
 	size_t length = strlen(name);
 
-	if (!could_match(name, length))
-		return NULL;
-	for (const struct secret_name *at = names; at < names + ARRAY_SIZE(names); at++) {
+	for (uint64_t left = candidates_for(name, length); left; left &= left - 1) {
+		const struct secret_name *at = &names[__builtin_ctzll(left)];
 		size_t fixed = at->length - 1;
 
 		if (length < fixed)
 			continue;
-		if (at->pattern[0] == '*') {
-			if (name[length - 1] == at->pattern[fixed] &&
-			    !strcmp(name + length - fixed, at->pattern + 1))
-				return at;
-		} else if (name[0] == at->pattern[0] &&
-			   !strncmp(name, at->pattern,
-				    at->pattern[fixed] == '*' ? fixed : at->length + 1)) {
+		if (at->pattern[0] == '*'
+			    ? !strcmp(name + length - fixed, at->pattern + 1)
+			    : !strncmp(name, at->pattern,
+				       at->pattern[fixed] == '*' ? fixed : at->length + 1))
 			return at;
-		}
 	}
 	return NULL;
 }

@@ -55,6 +55,12 @@ static void judge_clone(const struct seccomp_notif *call, struct seccomp_notif_r
 		answer->error = -EINTR;
 }
 
+/* Linux 6.6 and later then run each side on the processor that the other leaves. */
+static void take_turns(bool on)
+{
+	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, on ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0);
+}
+
 /* False if it is to stay unanswered. */
 static bool answer_doorbell(const struct seccomp_notif *call, struct seccomp_notif_resp *answer)
 {
@@ -148,15 +154,15 @@ static void start(int stub_socket, int listener_fd)
 		die("cannot take the seccomp listener over; check `ulimit -Hn`");
 	close(stub_socket);
 	listener = listener_fd;
-	/* Linux 6.6 and later then run each side on the processor that the other leaves. */
-	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-	/* The first process is then forked while its program is looked for. */
 	while (!lender_waiting || spare_awaits_consent()) {
+		/* The first process is forked while its program is looked for, so not in turns. */
+		take_turns(!lender->may_exist);
 		if (host_poll(listener, POLLIN, CHILD_CHECK_MILLISECONDS) & POLLIN)
 			receive_one();
 		else
 			check_start();
 	}
+	take_turns(true);
 	if (!start_thread(receive, NULL))
 		die("cannot start a thread; check `ulimit -u`");
 }
