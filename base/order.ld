@@ -57,13 +57,14 @@ SECTIONS
 		*libc.a:reallocarray.o(.text*) *libc.a:recvmsg.o(.text*) *libc.a:sbrk.o(.text*)
 		*libc.a:sched_cpucount.o(.text*) *libc.a:sched_getaffinity.o(.text*)
 		*libc.a:sched_getcpu.o(.text*) *libc.a:sched_setaffinity.o(.text*)
-		*libc.a:sendmsg.o(.text*) *libc.a:setjmp.o(.text*) *libc.a:setrlimit64.o(.text*)
-		*libc.a:setsid.o(.text*) *libc.a:sigaction.o(.text*) *libc.a:sigaddset.o(.text*)
-		*libc.a:sigempty.o(.text*) *libc.a:sigfillset.o(.text*) *libc.a:sigjmp.o(.text*)
-		*libc.a:signal.o(.text*) *libc.a:signalfd.o(.text*) *libc.a:sigprocmask.o(.text*)
-		*libc.a:snprintf.o(.text*) *libc.a:socketpair.o(.text*) *libc.a:sprintf.o(.text*)
-		*libc.a:stat64.o(.text*) *libc.a:stpcpy-evex.o(.text*) *libc.a:stpcpy.o(.text*)
-		*libc.a:strcasecmp.o(.text*) *libc.a:strcasecmp_l.o(.text*) *libc.a:strcat.o(.text*)
+		*libc.a:sched_yield.o(.text*) *libc.a:sendmsg.o(.text*) *libc.a:setjmp.o(.text*)
+		*libc.a:setrlimit64.o(.text*) *libc.a:setsid.o(.text*) *libc.a:sigaction.o(.text*)
+		*libc.a:sigaddset.o(.text*) *libc.a:sigempty.o(.text*) *libc.a:sigfillset.o(.text*)
+		*libc.a:sigjmp.o(.text*) *libc.a:signal.o(.text*) *libc.a:signalfd.o(.text*)
+		*libc.a:sigprocmask.o(.text*) *libc.a:snprintf.o(.text*)
+		*libc.a:socketpair.o(.text*) *libc.a:sprintf.o(.text*) *libc.a:stat64.o(.text*)
+		*libc.a:stpcpy-evex.o(.text*) *libc.a:stpcpy.o(.text*) *libc.a:strcasecmp.o(.text*)
+		*libc.a:strcasecmp_l.o(.text*) *libc.a:strcat.o(.text*)
 		*libc.a:strchr-evex.o(.text*) *libc.a:strchr.o(.text*)
 		*libc.a:strchrnul-evex.o(.text*) *libc.a:strchrnul.o(.text*)
 		*libc.a:strcmp-evex.o(.text*) *libc.a:strcmp.o(.text*) *libc.a:strcpy-evex.o(.text*)
@@ -114,20 +115,21 @@ SECTIONS
 			.text.close_all_on_exec .text.close_marked .text.command_exited
 			.text.command_inherit_limits .text.command_run .text.command_start
 			.text.commands_init .text.compare_paths .text.config_folder .text.consider
-			.text.context_allocate .text.context_alone .text.context_answer_ring
-			.text.context_at .text.context_cheap_bytes .text.context_clone
-			.text.context_copy_in .text.context_copy_out .text.context_delegation
-			.text.context_end_with_map .text.context_identify .text.context_new
-			.text.context_post_reply .text.context_release .text.context_resume
-			.text.context_run_orders .text.context_set_regs .text.context_set_result
-			.text.context_space .text.context_take_request .text.copy
-			.text.copy_by_host.isra.0 .text.copy_string_from_guest .text.copy_to_guest
-			.text.creds_copy .text.creds_new .text.creds_put .text.creds_set_groups
-			.text.current_folder .text.delegate_after_mmap .text.delegate_after_open
-			.text.delegation_recall .text.delegation_recall.part.0 .text.dentry_fetch
-			.text.dentry_find .text.dentry_new .text.dentry_new_uncached
-			.text.dentry_release .text.dequeue .text.destroy .text.devfs_new
-			.text.device_open .text.devpts_get .text.diagnostics_convert .text.dispatch
+			.text.consider_top .text.context_allocate .text.context_alone
+			.text.context_answer_ring .text.context_at .text.context_cheap_bytes
+			.text.context_clone .text.context_copy_in .text.context_copy_out
+			.text.context_delegation .text.context_end_with_map .text.context_identify
+			.text.context_new .text.context_post_reply .text.context_release
+			.text.context_resume .text.context_run_orders .text.context_set_regs
+			.text.context_set_result .text.context_space .text.context_take_request
+			.text.copy .text.copy_by_host.isra.0 .text.copy_string_from_guest
+			.text.copy_to_guest .text.creds_copy .text.creds_new .text.creds_put
+			.text.creds_set_groups .text.current_folder .text.delegate_after_mmap
+			.text.delegate_after_open .text.delegation_recall
+			.text.delegation_recall.part.0 .text.dentry_fetch .text.dentry_find
+			.text.dentry_new .text.dentry_new_uncached .text.dentry_release
+			.text.dequeue .text.destroy .text.devfs_new .text.device_open
+			.text.devpts_get .text.diagnostics_convert .text.dispatch
 			.text.dnotify_file_released .text.enqueue .text.enter_program.isra.0
 			.text.entry_find .text.environment_free .text.environment_pass_defaults
 			.text.environment_set .text.epoll_file_released .text.exec_begin
@@ -307,13 +309,13 @@ SECTIONS
 			.text.box_rules_load .text.check_sound .text.clients_accept
 			.text.clients_close .text.clients_listen .text.close_descriptors
 			.text.commands_box_ended .text.commands_finish .text.commands_tick
-			.text.compare_ints .text.copy_out .text.denials_restore .text.field_add
-			.text.helper_spawn .text.intake_drain .text.keeper_is_spent
+			.text.compaction_due .text.compare_ints .text.copy_out .text.denials_restore
+			.text.field_add .text.helper_spawn .text.intake_drain .text.keeper_is_spent
 			.text.keeper_listen .text.lane_cache_request .text.line_errno
 			.text.lock_patiently .text.open_box .text.read_note .text.read_state
-			.text.recall .text.record_drain .text.record_drain.part.0
-			.text.record_file_of_box .text.remove_folder .text.review_before_run
-			.text.root_keep .text.same_system .text.scratch_make .text.scratch_path
+			.text.recall .text.record_drain.part.0 .text.record_file_of_box
+			.text.remove_folder .text.review_before_run .text.root_keep
+			.text.same_system .text.scratch_make .text.scratch_path
 			.text.sentry_has_died .text.session_connect .text.session_socket_connect
 			.text.session_socket_listen .text.spare_sweep .text.stand_in_signal
 			.text.stand_in_start .text.start_batch .text.terms_add

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -14,6 +15,7 @@
 #define NAMED_MAX 5
 /* A top folder with more is not read to its end. */
 #define ENTRIES_MAX 1000
+#define BATCH_BYTES (2 * KIB)
 
 static const struct view_entry *find_entry(const struct boot *boot, unsigned flags)
 {
@@ -73,13 +75,34 @@ static void consider(struct hidden_files *files, const struct boot *boot, struct
 		add(files, boot, path);
 }
 
+/* The box is starting meanwhile, perhaps on this processor, so a long listing gives way to it. */
+static void consider_top(struct hidden_files *files, const struct boot *boot, struct screen *screen,
+			 int folder_fd)
+{
+	_Alignas(struct dirent64) char batch[BATCH_BYTES];
+	const struct dirent64 *entry;
+	ssize_t length;
+
+	for (int seen = 0;
+	     seen < ENTRIES_MAX && (length = getdents64(folder_fd, batch, sizeof(batch))) > 0;) {
+		for (char *at = batch; at < batch + length; at += entry->d_reclen, seen++) {
+			entry = (const struct dirent64 *)at;
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+				consider(files, boot, screen, screen->workspace, folder_fd,
+					 entry->d_name);
+		}
+		if (boot->spread)
+			sched_yield();
+	}
+}
+
 void hidden_find(struct hidden_files *files, const struct boot *boot)
 {
 	const struct view_entry *top = find_entry(boot, VIEW_WORKSPACE);
 	const struct view_entry *git = find_entry(boot, VIEW_WORKSPACE | VIEW_GIT);
-	DIR *folder = top ? opendir(top->path) : NULL;
+	scoped_fd int top_fd = top ? open(top->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
-	if (!folder)
+	if (top_fd < 0)
 		return;
 
 	struct screen screen = { .workspace = top->path,
@@ -87,13 +110,8 @@ void hidden_find(struct hidden_files *files, const struct boot *boot)
 				 .rules = boot->screen_rules };
 	scoped_free char *git_path = git ? string_copy(git->path) : path_join(top->path, ".git");
 	scoped_fd int git_fd = open(git_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	const struct dirent *entry;
 
-	for (int i = 0; i < ENTRIES_MAX && (entry = readdir(folder)); i++) {
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			consider(files, boot, &screen, top->path, top->fd, entry->d_name);
-	}
-	closedir(folder);
+	consider_top(files, boot, &screen, top_fd);
 	if (git_fd >= 0)
 		consider(files, boot, &screen, git_path, git_fd, "config");
 	screen_free(&screen);
