@@ -50,6 +50,13 @@ TEST(secrets_are_absent_and_one_line_says_so)
 	assert_box_finds_none("");
 }
 
+TEST(the_line_counts_every_secret_of_a_large_top_folder)
+{
+	shell_ok(
+		"for n in $(seq 20); do echo A=b >$n.env; done; seq -f %%0200.0f 900 | xargs touch");
+	ck_assert_contains(said_around("true"), "12.env, 13.env and 15 more;");
+}
+
 TEST(attempts_are_recorded_but_listings_are_not)
 {
 	write_secrets();
