@@ -187,7 +187,8 @@ static void load(void)
 	    pipe2(diagnostics, O_CLOEXEC))
 		die("cannot make a socket pair and a pipe: %m");
 	loading.pid = execute_sentry(sockets[1], diagnostics[1]);
-	loading.spread = processors_suffice();
+	/* A service manager's filter may kill for sched_setaffinity. */
+	loading.spread = !prctl(PR_GET_SECCOMP) && processors_suffice();
 	if (loading.spread)
 		start_elsewhere(loading.pid);
 	loading.parent = getpid();
@@ -212,7 +213,8 @@ pid_t sentry_spawn(struct boot *boot, int *diagnostics_fd)
 	close_all_on_exec();
 	if (!limits_enter(loading.pid))
 		die("cannot put the box's sentry under its limits: %m");
-	boot->spread = loading.spread;
+	/* The stub has to inherit a limit's processors, also where those are all for now. */
+	boot->spread = loading.spread && boot->limits[LIMIT_CPUS] == UNLIMITED;
 
 	const int error = handover_send(loading.socket, boot);
 	const pid_t pid = loading.pid;
