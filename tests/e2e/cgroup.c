@@ -62,8 +62,9 @@ TEST_IF(a_scope_of_systemds_is_a_group_of_turrets_own, top())
 		"export XDG_RUNTIME_DIR=~/run; echo $$ >%s/manager/cgroup.procs; "
 		"/usr/lib/systemd/systemd --user >log 2>&1 & "
 		"until systemd-run --user --scope true 2>/dev/null; do sleep 0.2; done; "
-		"systemd-run --user --scope -p Delegate=yes turret run --rm --memory 64M " START GROUP
-		"dirname $group | sed 's/.*[.]//'; cat $group/memory.max; " STOP "true",
+		"systemd-run --user --scope -p Delegate=yes turret run --rm --memory 64M " START
+			GROUP "dirname $group | sed 's/.*[.]//'; cat $group/memory.max; " STOP
+		"true",
 		top());
 }
 
