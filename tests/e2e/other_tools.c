@@ -19,7 +19,9 @@ static const char *kubernetes_obstacle(void)
 		return obstacle;
 	if (access(test_format("%s/kubelet", getenv("TURRET_TEST_TOOLS")), X_OK))
 		return "Kubernetes takes micromamba to install";
-	return sysconf(_SC_NPROCESSORS_ONLN) < 2 ? "the Job asks for two processors" : NULL;
+	if (sysconf(_SC_NPROCESSORS_ONLN) < 2 || sysconf(_SC_PHYS_PAGES) * getpagesize() < 5L << 30)
+		return "the Job asks for two processors and 4 GiB";
+	return NULL;
 }
 
 static const char *run(const char *script)
@@ -58,9 +60,10 @@ TEST_UNLESS_TIMEOUT(kubernetes_runs_the_example_job, kubernetes_obstacle, SECOND
 {
 	const char *said = run("kubernetes.sh");
 
-	ck_assert_str_eq(said, "runtimeclass.node.k8s.io/turret created\nsecret/anthropic created\n"
-			       "job.batch/fix-the-tests created\n"
-			       "job.batch/fix-the-tests condition met\n"
-			       "turret\n1000\nMake the failing tests pass.\na placeholder\nwaiting\n"
-			       "fixed\nrecorded\n");
+	ck_assert_str_eq(said,
+			 "runtimeclass.node.k8s.io/turret created\nsecret/anthropic created\n"
+			 "job.batch/fix-the-tests created\n"
+			 "job.batch/fix-the-tests condition met\n"
+			 "turret\n1000\nMake the failing tests pass.\na placeholder\nwaiting\n"
+			 "fixed\nrecorded\n");
 }

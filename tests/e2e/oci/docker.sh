@@ -7,7 +7,6 @@ protect_the_kernel
 add_program npm 'echo "npm $*"'
 publish library/node:22
 
-mkdir -p /etc/docker
 sed "s|/usr/bin/turret-oci|$(command -v turret-oci)|" daemon.json >/etc/docker/daemon.json
 dockerd --registry-mirror http://127.0.0.1:5000 --bridge none --iptables=false \
 	--default-ulimit nofile=1024:1024 >dockerd.log 2>&1 &
@@ -28,13 +27,17 @@ archives() {
 	turret run --image node.tar --box copied -- npm test
 }
 
-# Before Docker 23 the default profile refuses process_vm_readv, so the first run may end either way.
+# Before Docker 23 the default profile refuses process_vm_readv, and Turret has to say so.
 boxes() {
 	set -- --rm --network none --user 4321 -e HOME=/tmp -v /usr:/usr:ro -v /lib:/lib:ro \
 		-v /lib64:/lib64:ro -v "$(dirname "$(command -v turret)"):/opt:ro" -w /usr/share \
 		node:22 /opt/turret run --rm -- /usr/bin/sh -c '/usr/bin/cat /proc/1/comm; exit 3'
-	docker run --cap-drop all "$@" 2>&1 | grep -v -e '^turret$' -e 'cap-add SYS_PTRACE' || :
-	status_of docker run --cap-drop all --cap-add SYS_PTRACE "$@"
+	if [ "$(docker version -f '{{.Server.Version}}' | cut -d . -f 1)" -lt 23 ]; then
+		status_of docker run --cap-drop all "$@" 2>err | grep -qx 'status 125'
+		grep -q 'cap-add SYS_PTRACE' err
+		set -- --cap-add SYS_PTRACE "$@"
+	fi
+	status_of docker run --cap-drop all "$@"
 }
 
 run() {

@@ -39,7 +39,8 @@ start_control_plane() {
 		kubectl config use-context test
 	} >/dev/null
 	soon kubectl get --raw /readyz
-	kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false >controller.log 2>&1 &
+	kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false \
+		--flex-volume-plugin-dir /var/lib/volume-plugins >controller.log 2>&1 &
 	kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false >scheduler.log 2>&1 &
 }
 
@@ -97,7 +98,7 @@ ip link add node type bridge && ip address add $node/24 dev node && ip link set 
 # shellcheck disable=SC2016
 add_program claude 'cat /proc/1/comm; id -u; echo "$3"
 	case $ANTHROPIC_API_KEY in "" | *made-up*) echo wrong key ;; *) echo a placeholder ;; esac
-	echo waiting; until [ -s go ]; do sleep 0.1; done; mv go result'
+	echo waiting; until [ -e go ]; do sleep 0.1; done; mv /tmp/word result'
 publish agent:latest
 start_containerd
 start_control_plane
@@ -109,7 +110,8 @@ kubectl apply -f runtime-class.yaml
 ANTHROPIC_API_KEY=a-made-up-key-for-the-test sh -c "$(sed -n 's/^# *\(kubectl .*\)/\1/p' agent-job.yaml)"
 kubectl apply -f agent-job.yaml
 soon has_said waiting
-echo fixed | kubectl exec -i job/fix-the-tests -- sh -c 'cat >/work/go'
+echo fixed | kubectl exec -i job/fix-the-tests -- sh -c 'cat >/tmp/word'
+touch volume/go
 kubectl wait --for condition=complete --timeout 60s job/fix-the-tests
 kubectl logs job/fix-the-tests
 cat volume/result

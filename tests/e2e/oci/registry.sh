@@ -1,11 +1,17 @@
 #!/bin/sh
-# For the scripts that pull images: a registry on the loopback, and an /etc of their own.
+# For the scripts that pull images: a registry on the loopback, and a machine that stays as it is.
 # shellcheck source=tests/e2e/oci/common.sh
 . ./common.sh
 
-mkdir /run/etc /run/etc-work
-mount -t overlay -o lowerdir=/etc,upperdir=/run/etc,workdir=/run/etc-work none /etc
+for folder in /etc /opt; do
+	mkdir /run$folder /run$folder-work
+	mount -t overlay -o lowerdir=$folder,upperdir=/run$folder,workdir=/run$folder-work none $folder
+done
+# These may be links to elsewhere.
+rm -rf /etc/resolv.conf /etc/docker /etc/containers
+mkdir /etc/docker /etc/containers
 : >/etc/resolv.conf
+echo '{ "default": [{ "type": "insecureAcceptAnything" }] }' >/etc/containers/policy.json
 
 cat >registry.yml <<-END
 	version: 0.1
@@ -27,8 +33,12 @@ add_program() {
 	chmod +x "root/bin/$1"
 }
 
-# Daemons tune the kernel for the whole machine. Only the network's settings are the test's own.
+# Daemons load modules and AppArmor profiles, and tune the kernel for the whole machine. Only the
+# network's settings are the test's own.
 protect_the_kernel() {
+	mkdir /run/bin && ln -s /bin/true /run/bin/modprobe
+	PATH=/run/bin:$PATH
+	[ ! -d /sys/kernel/security ] || mount -t tmpfs none /sys/kernel/security
 	mount --bind /proc/sys/net /proc/sys/net
 	mount --rbind /proc/sys /proc/sys
 	mount -o remount,bind,ro /proc/sys
