@@ -39,9 +39,9 @@ SECTIONS
 		*libc.a:malloc.o(.text*) *libc.a:memchr-evex.o(.text*) *libc.a:memchr.o(.text*)
 		*libc.a:memcmp-evex-movbe.o(.text*) *libc.a:memcmp.o(.text*)
 		*libc.a:memcpy.o(.text*) *libc.a:memfd_create.o(.text*) *libc.a:memmem.o(.text*)
-		*libc.a:memmove-avx512-unaligned-erms.o(.text*) *libc.a:memmove.o(.text*)
+		*libc.a:memmove-evex-unaligned-erms.o(.text*) *libc.a:memmove.o(.text*)
 		*libc.a:mempcpy.o(.text*) *libc.a:memrchr-evex.o(.text*) *libc.a:memrchr.o(.text*)
-		*libc.a:memset-avx512-unaligned-erms.o(.text*) *libc.a:memset.o(.text*)
+		*libc.a:memset-evex-unaligned-erms.o(.text*) *libc.a:memset.o(.text*)
 		*libc.a:mmap64.o(.text*) *libc.a:mprotect.o(.text*) *libc.a:msort.o(.text*)
 		*libc.a:nptl-stack.o(.text*) *libc.a:open64.o(.text*)
 		*libc.a:open64_nocancel.o(.text*) *libc.a:openat64.o(.text*)
@@ -76,10 +76,10 @@ SECTIONS
 		*libc.a:strnlen.o(.text*) *libc.a:strops.o(.text*) *libc.a:strpbrk.o(.text*)
 		*libc.a:strrchr-evex.o(.text*) *libc.a:strrchr.o(.text*) *libc.a:strsep.o(.text*)
 		*libc.a:strspn-generic.o(.text*) *libc.a:strspn-sse4.o(.text*)
-		*libc.a:strspn.o(.text*) *libc.a:strstr-avx512.o(.text*) *libc.a:strstr.o(.text*)
-		*libc.a:strtok_r.o(.text*) *libc.a:strtol.o(.text*) *libc.a:strtol_l.o(.text*)
-		*libc.a:strtoul.o(.text*) *libc.a:strtoul_l.o(.text*) *libc.a:syscall.o(.text*)
-		*libc.a:sysinfo.o(.text*) *libc.a:tcgetattr.o(.text*)
+		*libc.a:strspn.o(.text*) *libc.a:strstr-sse2-unaligned.o(.text*)
+		*libc.a:strstr.o(.text*) *libc.a:strtok_r.o(.text*) *libc.a:strtol.o(.text*)
+		*libc.a:strtol_l.o(.text*) *libc.a:strtoul.o(.text*) *libc.a:strtoul_l.o(.text*)
+		*libc.a:syscall.o(.text*) *libc.a:sysinfo.o(.text*) *libc.a:tcgetattr.o(.text*)
 		*libc.a:timerfd_create.o(.text*) *libc.a:umask.o(.text*) *libc.a:unlinkat.o(.text*)
 		*libc.a:vasprintf.o(.text*) *libc.a:vfork.o(.text*)
 		*libc.a:vfprintf-internal.o(.text*) *libc.a:vsnprintf.o(.text*)
@@ -183,26 +183,26 @@ SECTIONS
 			.text.lower_get .text.lower_gid_mapped .text.lower_layer_init
 			.text.lower_lookup .text.lower_new .text.lower_opened .text.lower_prepare
 			.text.lower_put .text.lower_read_link .text.lower_refresh
-			.text.lower_screen_content .text.lower_screen_name .text.lower_stamp
-			.text.lower_uid_mapped .text.lower_walk .text.main .text.make_channel
-			.text.make_room .text.map_destroy .text.map_insert .text.map_match
-			.text.map_remove .text.map_source_new_id .text.map_step .text.mask_read
-			.text.mask_text .text.may_show .text.measure .text.meet .text.meet_view
-			.text.memory_copy .text.memory_map_file .text.memory_put
-			.text.message_receive .text.message_send .text.mount_new .text.mounts_build
-			.text.mounts_finish .text.mounts_honour_set_id .text.names_free
-			.text.names_secret .text.net_stack_new .text.network_read_proxies
-			.text.next_line.isra.0 .text.node_add .text.node_drop_buffer .text.node_free
-			.text.node_get .text.node_ino .text.node_new .text.node_record_size
-			.text.node_set_origin .text.notices_waiting .text.notifier_of .text.open_as
-			.text.open_existing .text.open_file .text.open_host .text.open_how_check
-			.text.open_how_of .text.open_in_folder .text.open_locked .text.open_path
-			.text.open_program .text.open_store .text.open_throwaway .text.options_next
-			.text.order_add .text.order_clone .text.order_empty_space
-			.text.order_fpu_reset .text.order_map .text.order_set_fs_base
-			.text.order_wipe .text.order_write .text.order_zero .text.orders_cancel
-			.text.overlay_close .text.overlay_file_release .text.overlay_lookup
-			.text.overlay_map .text.overlay_new .text.overlay_open .text.overlay_read
+			.text.lower_screen_content .text.lower_screen_name .text.lower_uid_mapped
+			.text.lower_walk .text.main .text.make_channel .text.make_room
+			.text.map_destroy .text.map_insert .text.map_match .text.map_remove
+			.text.map_source_new_id .text.map_step .text.mask_read .text.mask_text
+			.text.may_show .text.measure .text.meet .text.meet_view .text.memory_copy
+			.text.memory_map_file .text.memory_put .text.message_receive
+			.text.message_send .text.mount_new .text.mounts_build .text.mounts_finish
+			.text.mounts_honour_set_id .text.names_free .text.names_secret
+			.text.net_stack_new .text.network_read_proxies .text.next_line.isra.0
+			.text.node_add .text.node_drop_buffer .text.node_free .text.node_get
+			.text.node_ino .text.node_new .text.node_record_size .text.node_set_origin
+			.text.notices_waiting .text.notifier_of .text.open_as .text.open_existing
+			.text.open_file .text.open_host .text.open_how_check .text.open_how_of
+			.text.open_in_folder .text.open_locked .text.open_path .text.open_program
+			.text.open_store .text.open_throwaway .text.options_next .text.order_add
+			.text.order_clone .text.order_empty_space .text.order_fpu_reset
+			.text.order_map .text.order_set_fs_base .text.order_wipe .text.order_write
+			.text.order_zero .text.orders_cancel .text.overlay_close
+			.text.overlay_file_release .text.overlay_lookup .text.overlay_map
+			.text.overlay_new .text.overlay_open .text.overlay_read
 			.text.overlay_read_ahead .text.overlay_read_link .text.overlay_refresh
 			.text.packet_receive .text.packet_send .text.parse_file .text.path_anonymous
 			.text.path_canonical .text.path_describe .text.path_enter_mounts
@@ -250,8 +250,8 @@ SECTIONS
 			.text.start_elsewhere .text.start_thread .text.stat_encode
 			.text.state_folder .text.state_path .text.status_of_exit .text.stdio_attach
 			.text.stdio_finish .text.store_close .text.store_fetch_covering
-			.text.store_find .text.store_find_origin .text.store_flush .text.store_free
-			.text.store_hold .text.store_open .text.store_root .text.store_stamp_equal
+			.text.store_find .text.store_flush .text.store_free .text.store_hold
+			.text.store_open .text.store_root .text.store_stamp_equal
 			.text.store_stamp_of .text.store_walk_fetched .text.stream_file
 			.text.stream_open .text.streams_prepare .text.string_copy
 			.text.string_format .text.strings_add .text.sys_access .text.sys_arch_prctl
@@ -309,20 +309,19 @@ SECTIONS
 			.text.box_rules_load .text.check_sound .text.clients_accept
 			.text.clients_close .text.clients_listen .text.close_descriptors
 			.text.commands_box_ended .text.commands_finish .text.commands_tick
-			.text.compaction_due .text.compare_ints .text.copy_out .text.denials_restore
-			.text.field_add .text.helper_spawn .text.intake_drain .text.keeper_is_spent
+			.text.compare_ints .text.copy_out .text.denials_restore .text.field_add
+			.text.helper_spawn .text.intake_drain .text.keeper_is_spent
 			.text.keeper_listen .text.lane_cache_request .text.line_errno
 			.text.lock_patiently .text.open_box .text.read_note .text.read_state
 			.text.recall .text.record_drain.part.0 .text.record_file_of_box
 			.text.remove_folder .text.review_before_run .text.root_keep
 			.text.same_system .text.scratch_make .text.scratch_path
-			.text.sentry_has_died .text.session_connect .text.session_socket_connect
-			.text.session_socket_listen .text.spare_sweep .text.stand_in_signal
-			.text.stand_in_start .text.start_batch .text.terms_add
-			.text.terms_add_policy .text.tree_remove .text.want_rewrite
-			.text.watch_start .text.watch_stop .text.watches_fd .text.write_to
-			.text.writer_add_sink .text.writer_begin .text.writer_end .text.writer_flush
-			.text.writer_free .text.writer_pending .text.writer_summarize
+			.text.session_connect .text.session_socket_connect
+			.text.session_socket_listen .text.spare_sweep .text.stand_in_start
+			.text.start_batch .text.terms_add .text.terms_add_policy .text.tree_remove
+			.text.want_rewrite .text.watch_start .text.watch_stop .text.watches_fd
+			.text.write_to .text.writer_add_sink .text.writer_begin .text.writer_end
+			.text.writer_flush .text.writer_free .text.writer_summarize
 		)
 	}
 }
