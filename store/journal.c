@@ -1,6 +1,6 @@
 /* store/journal.c - writing the journal: room for changes, frames, compaction and fsync.
  * From its first change until it is closed, the journal is longer than its frames. That is how the
- * next reader knows of a crash.
+ * next reader knows of a crash. A throwaway's may stay so.
  * Host syscalls: openat, close, pread64, pwrite64, fallocate, ftruncate, fsync, renameat,
  * unlinkat. */
 #include <fcntl.h>
@@ -368,12 +368,24 @@ int store_prepare(struct store *store, enum store_intent intent)
 	return journal_reserve(store, intent, 0);
 }
 
+static bool any_own_file(struct store *store)
+{
+	map_for_each(node, &store->nodes, struct store_node, by_id) {
+		if (has_own_file(node))
+			return true;
+	}
+	return false;
+}
+
 int journal_finish(struct store *store)
 {
 	int err = store_flush(store);
 
 	if (err || !store->reserved)
 		return err;
+	/* Freeing blocks can wait for the disk, and only own files give a reader work to recover. */
+	if (store->options.throwaway && !any_own_file(store))
+		return 0;
 	if (!store->durable && !store->options.throwaway && wasteful(store))
 		compact(store);
 	return ftruncate(store->journal_fd, (off_t)store->end) ? -errno : 0;

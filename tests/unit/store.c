@@ -96,6 +96,25 @@ TEST(a_held_file_outlives_its_name_but_not_the_run)
 	ck_assert_int_eq(files_in_store(), 1);
 }
 
+TEST(a_throwaway_opens_whole_once_closed)
+{
+	const char *const contents[] = { "bytes", repeated('x', LARGE) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(contents); i++) {
+		const char *name = test_format("file%zu", i);
+		const struct store_options options = { .throwaway = true };
+		struct store *store = NULL;
+
+		ck_assert_int_eq(store_open(store_folder(), &options, &store), 0);
+		add_file(store, name, contents[i]);
+		ck_assert_int_eq(store_close(store), 0);
+		store = open_store(true);
+		ck_assert_str_eq(text_of(store, "file0"), contents[0]);
+		ck_assert_str_eq(text_of(store, name), contents[i]);
+		store_close(store);
+	}
+}
+
 static void sync_some_files(struct store *store)
 {
 	struct store_node *large = add_file(store, "large", repeated('x', LARGE));
