@@ -14,13 +14,20 @@ static void reserve(struct text *text, size_t extra)
 	text->bytes = alloc_array(text->bytes, text->capacity, 1);
 }
 
-void text_add(struct text *text, const void *bytes, size_t length)
+char *text_extend(struct text *text, size_t length)
 {
 	reserve(text, length);
-	if (length)
-		memcpy(text->bytes + text->length, bytes, length);
 	text->length += length;
 	text->bytes[text->length] = '\0';
+	return text->bytes + text->length - length;
+}
+
+void text_add(struct text *text, const void *bytes, size_t length)
+{
+	char *room = text_extend(text, length);
+
+	if (length)
+		memcpy(room, bytes, length);
 }
 
 void text_add_string(struct text *text, const char *string)

@@ -9,6 +9,8 @@ struct text {
 	size_t length, capacity;
 };
 
+/* Adds `length` bytes, which the caller is to fill in, and returns them. */
+char *text_extend(struct text *text, size_t length);
 void text_add(struct text *text, const void *bytes, size_t length);
 void text_add_string(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) printf_like(2, 3);

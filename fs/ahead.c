@@ -24,14 +24,17 @@ struct track {
 	char last[NAME_MAX + 1];
 	unsigned streak, wanted_streak;
 	bool ascending;
-	bool followed; /* the task has gone on in that order */
-	bool by_name;  /* of the order in `names` */
+	bool habit;   /* the task has followed the order of a folder of some size */
+	bool by_name; /* of the order in `names` */
+
+	const struct dentry *seen; /* a folder that it has just looked at; only ever compared */
+	bool folder_first;	   /* from such a folder it went straight to the files */
 
 	/* The folder's names in the order that the task follows, each after a byte with its type. */
 	struct text text;
 	const char **names;
 	size_t count, capacity;
-	size_t at; /* the index of `last`, if `count` is not 0 */
+	size_t next; /* the index after that of `last`, if `count` is not 0 */
 };
 
 static struct track tracks[TRACKS];
@@ -53,9 +56,11 @@ static void add_name(void *arg, const char *name, size_t length, unsigned char t
 
 	if (++track->count > NAMES_MAX)
 		return;
-	text_add(&track->text, &type, 1);
-	text_add(&track->text, name, length);
-	text_add(&track->text, "", 1);
+
+	char *room = text_extend(&track->text, length + 2);
+
+	room[0] = (char)type;
+	*(char *)mempcpy(room + 1, name, length) = '\0';
 }
 
 /* Returns how many names the folder has, even if that is too many to keep. */
@@ -87,11 +92,17 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static void sort_names(struct track *track)
+{
+	if (track->count)
+		qsort(track->names, track->count, sizeof(char *), compare_names);
+}
+
 static bool seek(struct track *track, const char *name, size_t from, size_t reach)
 {
 	for (size_t i = from; i < track->count && i - from < reach; i++) {
 		if (!strcmp(track->names[i], name)) {
-			track->at = i;
+			track->next = i + 1;
 			return true;
 		}
 	}
@@ -101,7 +112,7 @@ static bool seek(struct track *track, const char *name, size_t from, size_t reac
 static bool is_worth_listing(struct task *t, const struct inode *folder, unsigned streak)
 {
 	return folder->attr.size <= (off_t)streak * FOLDER_BYTES_PER_STEP &&
-	       !inode_permission(task_creds(t), folder, R_OK);
+	       !inode_permission(task_creds(t), folder, R_OK | X_OK);
 }
 
 /* With `as_before`, the order is of the same kind as in the folder before. */
@@ -115,7 +126,7 @@ static bool find_order(struct task *t, struct track *track, struct inode *folder
 
 	track->wanted_streak = 2 * track->streak + listed / NAMES_PER_STEP;
 	if (!as_before) {
-		if (seek(track, track->last, 0, SIZE_MAX) && seek(track, name, track->at + 1, 1)) {
+		if (seek(track, track->last, 0, SIZE_MAX) && seek(track, name, track->next, 1)) {
 			track->by_name = false;
 			return true;
 		}
@@ -123,38 +134,39 @@ static bool find_order(struct task *t, struct track *track, struct inode *folder
 			return false;
 		track->by_name = true;
 	}
-	if (track->by_name && track->count)
-		qsort(track->names, track->count, sizeof(char *), compare_names);
+	if (track->by_name)
+		sort_names(track);
 	return seek(track, name, 0, SIZE_MAX);
 }
 
 /* A task that has followed one folder's order is taken to follow the next one's. */
-static bool has_habit(const struct track *track)
+static void change_folder(struct track *track, const struct dentry *folder)
 {
-	return track->followed && track->count >= NAMES_FOR_HABIT;
+	track->folder = folder;
+	track->last[0] = '\0';
+	track->count = track->next = 0;
+	track->streak = track->habit ? STREAK_FOR_ORDER : 0;
+	track->wanted_streak = STREAK_FOR_ORDER;
+	track->ascending = true;
+	track->habit = false;
 }
 
 static void step(struct task *t, struct track *track, const struct dentry *entry)
 {
 	if (entry->parent != track->folder) {
-		const bool goes_on = has_habit(track);
+		const bool goes_on = track->habit;
 
-		track->folder = entry->parent;
-		track->count = 0;
-		track->streak = goes_on ? STREAK_FOR_ORDER : 0;
-		track->wanted_streak = STREAK_FOR_ORDER;
-		track->ascending = true;
-		track->followed = false;
+		change_folder(track, entry->parent);
 		if (goes_on && !find_order(t, track, entry->parent->inode, entry->name, true))
 			track->count = 0;
 		return;
 	}
 	track->streak++;
 	track->ascending &= strcmp(track->last, entry->name) < 0;
-	if (track->count ? !seek(track, entry->name, track->at + 1, SKIP_MAX)
+	if (track->count ? !seek(track, entry->name, track->next, SKIP_MAX)
 			 : !find_order(t, track, entry->parent->inode, entry->name, false))
 		track->count = 0;
-	track->followed = track->count;
+	track->habit = track->count >= NAMES_FOR_HABIT;
 }
 
 static bool is_last(const struct track *track, const struct dentry *entry)
@@ -164,7 +176,10 @@ static bool is_last(const struct track *track, const struct dentry *entry)
 
 void ahead_confirm(const struct task *t)
 {
-	track_of(t)->followed = true;
+	struct track *track = track_of(t);
+
+	track->habit = track->count >= NAMES_FOR_HABIT;
+	track->seen = NULL;
 }
 
 static bool can_look_ahead(const struct dentry *entry)
@@ -172,55 +187,111 @@ static bool can_look_ahead(const struct dentry *entry)
 	return entry->cached && entry->parent->inode->ops->peek;
 }
 
-void ahead_list(struct task *t, const struct path *path)
+static bool will_list(struct task *t, const struct dentry *folder)
 {
-	const struct dentry *entry = path->dentry;
 	const struct track *track = track_of(t);
 
-	if (!can_look_ahead(entry) || entry->parent == track->folder || !has_habit(track) ||
-	    !is_worth_listing(t, entry->parent->inode, STREAK_FOR_ORDER))
-		return;
+	return folder != track->folder && track->habit &&
+	       is_worth_listing(t, folder->inode, STREAK_FOR_ORDER);
+}
 
-	struct inode *folder = inode_get(entry->parent->inode);
+static void list_unlocked(const struct dentry *folder)
+{
+	struct inode *inode = inode_get(folder->inode);
 
-	folder->ops->prepare(folder);
-	inode_put(folder);
+	inode->ops->prepare(inode);
+	inode_put(inode);
+}
+
+void ahead_list(struct task *t, const struct path *path)
+{
+	if (can_look_ahead(path->dentry) && will_list(t, path->dentry->parent))
+		list_unlocked(path->dentry->parent);
+}
+
+static size_t files_to_come(const struct track *track)
+{
+	size_t count = 0;
+
+	while (count < SKIP_MAX && track->next + count < track->count &&
+	       track->names[track->next + count][-1] != DT_DIR)
+		count++;
+	return count;
 }
 
 size_t ahead_note(struct task *t, const struct path *path)
 {
 	const struct dentry *entry = path->dentry;
 	struct track *track = track_of(t);
-	size_t count = 0;
 
 	if (!can_look_ahead(entry))
 		return 0;
+	if (track->seen)
+		track->folder_first = entry->parent == take(track->seen);
 	if (!is_last(track, entry)) {
 		step(t, track, entry);
 		memcpy(track->last, entry->name, entry->length + 1);
 	}
-	while (count < SKIP_MAX && track->at + 1 + count < track->count &&
-	       track->names[track->at + 1 + count][-1] != DT_DIR)
-		count++;
+	return files_to_come(track);
+}
+
+static bool will_enter(struct task *t, const struct dentry *folder)
+{
+	const struct track *track = track_of(t);
+
+	return track->folder_first && track->by_name && folder->cached &&
+	       folder->inode->ops->peek && will_list(t, folder);
+}
+
+size_t ahead_note_folder(struct task *t, const struct path *path)
+{
+	const struct dentry *folder = path->dentry;
+	struct track *track = track_of(t);
+
+	track->seen = folder;
+	if (!will_enter(t, folder))
+		return 0;
+	list_unlocked(folder);
+	/* Its permissions may have changed meanwhile. */
+	if (!will_enter(t, folder))
+		return 0;
+	change_folder(track, folder);
+	list_names(t, track, folder->inode);
+	sort_names(track);
+
+	const size_t count = files_to_come(track);
+
+	/* A folder that only leads to others breaks no habit. */
+	track->habit = !count;
 	return count;
+}
+
+void ahead_note_listing(const struct task *t)
+{
+	struct track *track = track_of(t);
+
+	if (take(track->seen))
+		track->folder_first = false;
 }
 
 static const char *ahead_name(const struct task *t, size_t index)
 {
 	const struct track *track = track_of(t);
 
-	return track->names[track->at + 1 + index];
+	return track->names[track->next + index];
 }
 
-void ahead_stat(struct task *t, const struct path *path, struct peek *peeks, size_t count)
+void ahead_stat(struct task *t, struct dentry *place, struct peek *peeks, size_t count)
 {
-	scoped_dentry struct dentry *folder = dentry_get(path->dentry->parent);
+	scoped_dentry struct dentry *folder = dentry_get(place);
+	const bool any_cached = !list_empty(&folder->children);
 	const nanos now = cache_time();
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = ahead_name(t, i);
 		const size_t length = strlen(name);
-		scoped_dentry struct dentry *entry = dentry_find(folder, name, length, now);
+		scoped_dentry struct dentry *entry =
+			any_cached ? dentry_find(folder, name, length, now) : NULL;
 
 		memcpy(peeks[i].name, name, length + 1);
 		peeks[i].wanted = !entry;
@@ -253,7 +324,7 @@ void ahead_prepare_next(struct task *t, const struct path *path)
 {
 	const struct track *track = track_of(t);
 
-	if (preparing.folder || track->at + 1 >= track->count || !is_last(track, path->dentry))
+	if (preparing.folder || track->next >= track->count || !is_last(track, path->dentry))
 		return;
 
 	const char *name = ahead_name(t, 0);

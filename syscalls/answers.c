@@ -40,10 +40,12 @@ static size_t aligned(size_t length)
 	return (length + 7) & ~7UL;
 }
 
-static void set_prefix(struct draft *draft, const char *prefix, size_t length)
+static void set_prefix(struct draft *draft, const char *prefix)
 {
-	*(char *)mempcpy(draft->answers->records, prefix, length) = '\0';
-	draft->answers->first = draft->length = aligned(length + 1);
+	const size_t size = strlen(prefix) + 1;
+
+	memcpy(draft->answers->records, prefix, size);
+	draft->answers->first = draft->length = aligned(size);
 }
 
 static bool add(struct draft *draft, const char *name, const struct path *path,
@@ -89,16 +91,37 @@ static size_t next_batch_size(struct task *t)
 	return 0;
 }
 
-/* How much of `name` is the way to the folder of `path`; -1 if it ends in a link or with dots. */
-static long prefix_length(struct task *t, int dirfd, const char *name, const struct path *path)
+/* The way to the files that follow `path`, or that are in it. Fails if `name` ends in a link, or a
+ * file's with dots. */
+static bool find_prefix(struct task *t, int dirfd, const char *name, const struct path *path,
+			char prefix[ANSWER_PATH_BYTES])
 {
-	const char *slash = strrchr(name, '/');
-	long length = slash ? slash + 1 - name : 0;
+	const bool is_folder = S_ISDIR(path_inode(path)->attr.mode);
+	const char *end = is_folder ? strchr(name, '\0') : strrchr(name, '/');
 	scoped_path struct path last = { 0 };
 
-	if (length >= ANSWER_PATH_BYTES || vfs_lookup(t, dirfd, name, AT_SYMLINK_NOFOLLOW, &last))
-		return -1;
-	return last.dentry == path->dentry && last.mount == path->mount ? length : -1;
+	if ((end && end - name + 1 >= ANSWER_PATH_BYTES) ||
+	    vfs_lookup(t, dirfd, name, AT_SYMLINK_NOFOLLOW, &last))
+		return false;
+	if (end)
+		memcpy(mempcpy(prefix, name, end - name), "/", 2);
+	else
+		*prefix = '\0';
+	return last.dentry == path->dentry && last.mount == path->mount;
+}
+
+static size_t files_expected_after(struct task *t, const struct path *path)
+{
+	const mode_t mode = path_inode(path)->attr.mode;
+
+	/* The answers take `path` for their own in saying where they are mounted. */
+	if ((!S_ISREG(mode) && !S_ISDIR(mode)) || path_is_mount_root(path))
+		return 0;
+	judge_last_batch(t);
+	if (S_ISDIR(mode))
+		return ahead_note_folder(t, path);
+	ahead_list(t, path);
+	return ahead_note(t, path);
 }
 
 void answer_after_stat(struct task *t, int dirfd, const char *name, const struct path *path,
@@ -108,29 +131,24 @@ void answer_after_stat(struct task *t, int dirfd, const char *name, const struct
 		t->habits.uses_statx = size == sizeof(struct statx);
 		return;
 	}
-	if (!S_ISREG(path_inode(path)->attr.mode))
-		return;
-	judge_last_batch(t);
-	ahead_list(t, path);
 
-	size_t count = ahead_note(t, path);
+	size_t count = files_expected_after(t, path);
+	char prefix[ANSWER_PATH_BYTES];
 	struct draft draft;
 
 	count = count ? min(count, next_batch_size(t)) : 0;
-
-	long prefix = count ? prefix_length(t, dirfd, name, path) : -1;
-
-	if (prefix < 0 || !begin(&draft, t, dirfd, size))
+	if (!count || !find_prefix(t, dirfd, name, path, prefix) || !begin(&draft, t, dirfd, size))
 		return;
-	set_prefix(&draft, name, prefix);
+	set_prefix(&draft, prefix);
 	t->habits.given = count;
 
 	/* A call that comes while the lock is free ends these answers, as it would later. */
 	scoped_free struct peek *peeks = alloc_array(NULL, count, sizeof(*peeks));
+	const bool is_folder = S_ISDIR(path_inode(path)->attr.mode);
 
 	if (count >= SLOW_BATCH)
 		context_expect_delay(t->context);
-	ahead_stat(t, path, peeks, count);
+	ahead_stat(t, is_folder ? path->dentry : path->dentry->parent, peeks, count);
 	for (size_t i = 0; i < count; i++) {
 		if (peeks[i].found && !add(&draft, peeks[i].name, path, &peeks[i].attr))
 			break;
@@ -142,6 +160,8 @@ void answer_after_open(struct task *t, int fd, struct file *file)
 	const size_t size = t->habits.uses_statx ? sizeof(struct statx) : sizeof(struct stat);
 	struct statx status;
 
+	if (S_ISDIR(file->inode->attr.mode))
+		ahead_note_listing(t);
 	if (!file_is_plain(file) || inode_refresh(t, file->inode))
 		return;
 	stat_encode(&file->path, &file->inode->attr, &status, size);

@@ -15,23 +15,24 @@ _Static_assert(sizeof(struct stat) == 144 && sizeof(struct statx) == 256 &&
 		       sizeof(struct statfs) == 120,
 	       "the C library's layouts are the kernel's");
 
-static struct stat stat_of(const struct path *path, const struct attr *attr)
+/* A literal would be cleared on the stack and copied, which takes several times as long. */
+static void fill_stat(struct stat *out, const struct path *path, const struct attr *attr)
 {
-	return (struct stat){
-		.st_dev = path_inode(path)->fs->dev,
-		.st_ino = attr->ino,
-		.st_nlink = attr->nlink,
-		.st_mode = attr->mode,
-		.st_uid = attr->uid,
-		.st_gid = attr->gid,
-		.st_rdev = attr->rdev,
-		.st_size = attr->size,
-		.st_blksize = PAGE_BYTES,
-		.st_blocks = (blkcnt_t)attr->blocks,
-		.st_atim = attr->atime,
-		.st_mtim = attr->mtime,
-		.st_ctim = attr->ctime,
-	};
+	out->st_dev = path_inode(path)->fs->dev;
+	out->st_ino = attr->ino;
+	out->st_nlink = attr->nlink;
+	out->st_mode = attr->mode;
+	out->st_uid = attr->uid;
+	out->st_gid = attr->gid;
+	out->__pad0 = 0;
+	out->st_rdev = attr->rdev;
+	out->st_size = attr->size;
+	out->st_blksize = PAGE_BYTES;
+	out->st_blocks = (blkcnt_t)attr->blocks;
+	out->st_atim = attr->atime;
+	out->st_mtim = attr->mtime;
+	out->st_ctim = attr->ctime;
+	memset(out->__glibc_reserved, 0, sizeof(out->__glibc_reserved));
 }
 
 static struct statx_timestamp statx_time(struct timespec time)
@@ -69,7 +70,7 @@ static struct statx statx_of(const struct path *path, const struct attr *attr)
 void stat_encode(const struct path *path, const struct attr *attr, void *out, size_t size)
 {
 	if (size == sizeof(struct stat))
-		*(struct stat *)out = stat_of(path, attr);
+		fill_stat(out, path, attr);
 	else
 		*(struct statx *)out = statx_of(path, attr);
 }

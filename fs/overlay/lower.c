@@ -503,9 +503,12 @@ int lower_read_link(struct lower *lower)
 
 static void add_item(struct lower *folder, const char *name, uint64_t ino, unsigned char type)
 {
-	text_add(&folder->listing, &ino, sizeof(ino));
-	text_add(&folder->listing, &type, sizeof(type));
-	text_add(&folder->listing, name, strlen(name) + 1);
+	const size_t name_size = strlen(name) + 1;
+	char *room = text_extend(&folder->listing, sizeof(ino) + sizeof(type) + name_size);
+
+	room = mempcpy(room, &ino, sizeof(ino));
+	room = mempcpy(room, &type, sizeof(type));
+	memcpy(room, name, name_size);
 }
 
 bool lower_next(const struct lower *folder, size_t *position, struct lower_item *item)

@@ -143,6 +143,24 @@ TEST(looking_ahead_changes_no_result)
 	ck_assert_output(plain, "turret run --rm --lane on sh look.sh");
 }
 
+TEST(looking_ahead_into_a_folder_changes_no_result)
+{
+	shell_ok(
+		"for d in 1 2 3 4 5 6 7 8; do mkdir d$d; for n in $(seq 10 29); do "
+		"seq $d$n >d$d/f$n; done; done; echo KEY=value | tee d4/.env >d5/f11.env; "
+		"ln -sf f10 d6/f12; ln -s d8 d9; find d* | sort | sed 's,^d9$,&\\nd9/f10,' >paths");
+
+	const char *const look =
+		"--hide d7/f13 sh -c 'rm d3/f10; echo more >>d3/f11; "
+		"xargs stat -c \"%n %i %s %F\" <paths 2>&1 | sed s/^d3.f11.[0-9]*//'";
+	const char *plain = shell_ok("turret run --rm --lane off %s", look);
+
+	ck_assert_contains(plain, "'d4/.env': No such file");
+	ck_assert_contains(plain, "'d7/f13': No such file");
+	for (int round = 0; round < 3; round++)
+		ck_assert_output(plain, "turret run --rm --lane on %s", look);
+}
+
 /* The host lists and looks at the same folders for one process, without the kernel lock, and for
  * another with it. There are more folders than descriptors are kept for. */
 TEST(folders_that_are_looked_ahead_in_list_whole_for_others)

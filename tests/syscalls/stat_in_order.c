@@ -1,5 +1,6 @@
 /* Calls that go through a folder in order, which a box answers ahead: nothing may show that. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -217,5 +218,96 @@ TEST(statx_in_order_gives_what_it_gives_alone)
 	for (int i = FILES - 1; i >= 0; i--) {
 		ck_assert_ok(statx(AT_FDCWD, paths[i], 0, STATX_BASIC_STATS, &alone));
 		ck_assert_mem_eq(&in_order[i], &alone, sizeof(alone));
+	}
+}
+
+#define TREE_FOLDERS 4
+#define TREE_FILES   20
+
+static const char *folders[TREE_FOLDERS], *tree[TREE_FOLDERS][TREE_FILES];
+
+/* File N of folder M has 100 * M + N bytes. */
+static void make_tree(void)
+{
+	static const char bytes[100 * TREE_FOLDERS];
+
+	for (int m = 0; m < TREE_FOLDERS; m++) {
+		folders[m] = test_format("d%d", m);
+		ck_assert_ok(mkdir(folders[m], 0755));
+		for (int i = 0; i < TREE_FILES; i++) {
+			const int n = i * 7 % TREE_FILES; /* so that no listing is sorted */
+
+			tree[m][n] = test_format("d%d/f%02d", m, n);
+			test_write_bytes(tree[m][n], bytes, 100 * m + n);
+		}
+	}
+}
+
+/* Looks at each folder and then at its files, as git does, and stops before those of d3. */
+static bool reach_last_folder(void)
+{
+	bool right = true;
+
+	for (int m = 0; m < TREE_FOLDERS; m++) {
+		right &= size_at(AT_FDCWD, folders[m]) >= 0;
+		for (int n = 0; m < TREE_FOLDERS - 1 && n < TREE_FILES; n++)
+			right &= size_at(AT_FDCWD, tree[m][n]) == 100 * m + n;
+	}
+	return right;
+}
+
+static long first_size_after(void (*action)(void))
+{
+	pthread_t actor = start_actor(action);
+	bool right = reach_last_folder();
+
+	let_act();
+
+	long size = size_at(AT_FDCWD, "d3/f00");
+
+	end_actor(actor);
+	ck_assert(right);
+	return size;
+}
+
+static void do_nothing(void)
+{
+}
+
+static void exchange_folders(void)
+{
+	ck_assert_ok(renameat2(AT_FDCWD, "d1", AT_FDCWD, "d3", RENAME_EXCHANGE));
+}
+
+TEST(a_folder_may_change_between_its_stat_and_its_files)
+{
+	make_tree();
+	ck_assert_int_eq(first_size_after(do_nothing), 300);
+	ck_assert_int_eq(first_size_after(exchange_folders), 100);
+}
+
+TEST(a_folder_that_can_be_read_and_not_searched_shows_no_file)
+{
+	make_tree();
+	ck_assert_ok(chmod("d3", 0644));
+	ck_assert_int_eq(first_size_after(do_nothing), geteuid() ? -EACCES : 300);
+	ck_assert_ok(chmod("d3", 0755));
+}
+
+TEST(statx_after_that_of_a_folder_gives_what_it_gives_alone)
+{
+	static struct statx in_order[TREE_FOLDERS][TREE_FILES], alone;
+
+	make_tree();
+	for (int m = 0; m < TREE_FOLDERS; m++) {
+		statx(AT_FDCWD, folders[m], 0, STATX_BASIC_STATS, &alone);
+		for (int n = 0; n < TREE_FILES; n++)
+			statx(AT_FDCWD, tree[m][n], 0, STATX_BASIC_STATS, &in_order[m][n]);
+	}
+	for (int n = 0; n < TREE_FILES; n++) {
+		for (int m = 0; m < TREE_FOLDERS; m++) {
+			ck_assert_ok(statx(AT_FDCWD, tree[m][n], 0, STATX_BASIC_STATS, &alone));
+			ck_assert_mem_eq(&in_order[m][n], &alone, sizeof(alone));
+		}
 	}
 }
