@@ -20,6 +20,7 @@
 #define NAMES_PER_STEP	      32
 
 struct track {
+	pid_t pid, tid;
 	const struct dentry *folder; /* only ever compared */
 	char last[NAME_MAX + 1];
 	unsigned streak, wanted_streak;
@@ -38,6 +39,7 @@ struct track {
 };
 
 static struct track tracks[TRACKS];
+static const struct track *last_confirmed;
 
 static struct {
 	struct work work;
@@ -45,9 +47,27 @@ static struct {
 	char name[NAME_MAX + 1];
 } preparing;
 
+/* Threads that share out a job go about it in the same way. */
+static void hand_over(struct track *track, const struct task *t)
+{
+	const struct track *sibling = last_confirmed;
+
+	if (sibling && sibling != track && sibling->pid == task_pid(t)) {
+		track->habit = true;
+		track->by_name = sibling->by_name;
+		track->folder_first = sibling->folder_first;
+	}
+	track->pid = task_pid(t);
+	track->tid = task_tid(t);
+}
+
 static struct track *track_of(const struct task *t)
 {
-	return &tracks[(unsigned)task_tid(t) % TRACKS];
+	struct track *track = &tracks[(unsigned)task_tid(t) % TRACKS];
+
+	if (track->tid != task_tid(t))
+		hand_over(track, t);
+	return track;
 }
 
 static void add_name(void *arg, const char *name, size_t length, unsigned char type)
@@ -180,6 +200,8 @@ void ahead_confirm(const struct task *t)
 
 	track->habit = track->count >= NAMES_FOR_HABIT;
 	track->seen = NULL;
+	if (track->habit)
+		last_confirmed = track;
 }
 
 static bool can_look_ahead(const struct dentry *entry)

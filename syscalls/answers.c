@@ -8,7 +8,7 @@
 #include "sentry/delegation.h"
 #include "sentry/run.h"
 
-#define FIRST_BATCH 32
+#define FIRST_BATCH 64
 #define BATCH_MAX   256
 #define SLOW_BATCH  24 /* takes the host longer than a stub would spin */
 #define REST_MAX    1024
