@@ -25,8 +25,9 @@ struct track {
 	char last[NAME_MAX + 1];
 	unsigned streak, wanted_streak;
 	bool ascending;
-	bool habit;   /* the task has followed the order of a folder of some size */
-	bool by_name; /* of the order in `names` */
+	bool habit;	      /* the task follows the order of its folders */
+	bool came_with_habit; /* to this folder */
+	bool by_name;	      /* of the order in `names` */
 
 	const struct dentry *seen; /* a folder that it has just looked at; only ever compared */
 	bool folder_first;	   /* from such a folder it went straight to the files */
@@ -168,17 +169,35 @@ static void change_folder(struct track *track, const struct dentry *folder)
 	track->streak = track->habit ? STREAK_FOR_ORDER : 0;
 	track->wanted_streak = STREAK_FOR_ORDER;
 	track->ascending = true;
+	track->came_with_habit = track->habit;
 	track->habit = false;
+}
+
+/* Following a small folder makes no habit, and breaks none. */
+static void judge_habit(struct track *track)
+{
+	track->habit = track->count >= (track->came_with_habit ? 1 : NAMES_FOR_HABIT);
+}
+
+static size_t files_to_come(const struct track *track)
+{
+	size_t count = 0;
+
+	while (count < SKIP_MAX && track->next + count < track->count &&
+	       track->names[track->next + count][-1] != DT_DIR)
+		count++;
+	return count;
 }
 
 static void step(struct task *t, struct track *track, const struct dentry *entry)
 {
 	if (entry->parent != track->folder) {
-		const bool goes_on = track->habit;
-
 		change_folder(track, entry->parent);
-		if (goes_on && !find_order(t, track, entry->parent->inode, entry->name, true))
+		if (!track->came_with_habit ||
+		    !find_order(t, track, entry->parent->inode, entry->name, true))
 			track->count = 0;
+		/* Its last file gives it no chance to show more. */
+		track->habit = track->count && !files_to_come(track);
 		return;
 	}
 	track->streak++;
@@ -186,7 +205,7 @@ static void step(struct task *t, struct track *track, const struct dentry *entry
 	if (track->count ? !seek(track, entry->name, track->next, SKIP_MAX)
 			 : !find_order(t, track, entry->parent->inode, entry->name, false))
 		track->count = 0;
-	track->habit = track->count >= NAMES_FOR_HABIT;
+	judge_habit(track);
 }
 
 static bool is_last(const struct track *track, const struct dentry *entry)
@@ -198,7 +217,7 @@ void ahead_confirm(const struct task *t)
 {
 	struct track *track = track_of(t);
 
-	track->habit = track->count >= NAMES_FOR_HABIT;
+	judge_habit(track);
 	track->seen = NULL;
 	if (track->habit)
 		last_confirmed = track;
@@ -229,16 +248,6 @@ void ahead_list(struct task *t, const struct path *path)
 {
 	if (can_look_ahead(path->dentry) && will_list(t, path->dentry->parent))
 		list_unlocked(path->dentry->parent);
-}
-
-static size_t files_to_come(const struct track *track)
-{
-	size_t count = 0;
-
-	while (count < SKIP_MAX && track->next + count < track->count &&
-	       track->names[track->next + count][-1] != DT_DIR)
-		count++;
-	return count;
 }
 
 size_t ahead_note(struct task *t, const struct path *path)
