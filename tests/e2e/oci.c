@@ -192,6 +192,18 @@ TEST(exec_joins_with_a_user_of_its_own)
 	assert_nothing_left();
 }
 
+TEST(a_signal_to_the_pid_of_an_exec_reaches_its_command)
+{
+	bundle_make("sleep 30", PLAIN);
+	shell_ok(OCI "run --detach one && mkfifo said");
+	for (int round = 0; round < 10; round++) {
+		shell_fails(3, OCI "exec --pid-file pid one sh -c 'trap \"exit 3\" TERM; echo up; "
+				   "sleep 31 & wait' >said & read word <said; read pid <pid; "
+				   "kill $pid; wait $!");
+	}
+	shell_ok(OCI "delete --force one");
+}
+
 TEST(a_kill_between_create_and_start_leaves_nothing_behind)
 {
 	const char *const kills[] = { OCI "kill one KILL", OCI "kill one",
