@@ -183,26 +183,26 @@ SECTIONS
 			.text.lower_get .text.lower_gid_mapped .text.lower_layer_init
 			.text.lower_lookup .text.lower_new .text.lower_opened .text.lower_prepare
 			.text.lower_put .text.lower_read_link .text.lower_refresh
-			.text.lower_screen_content .text.lower_screen_name .text.lower_uid_mapped
-			.text.lower_walk .text.main .text.make_channel .text.make_room
-			.text.map_destroy .text.map_insert .text.map_match .text.map_remove
-			.text.map_source_new_id .text.map_step .text.mask_read .text.mask_text
-			.text.may_show .text.measure .text.meet .text.meet_view .text.memory_copy
-			.text.memory_map_file .text.memory_put .text.message_receive
-			.text.message_send .text.mount_new .text.mounts_build .text.mounts_finish
-			.text.mounts_honour_set_id .text.names_free .text.names_secret
-			.text.net_stack_new .text.network_read_proxies .text.next_line.isra.0
-			.text.node_add .text.node_drop_buffer .text.node_free .text.node_get
-			.text.node_ino .text.node_new .text.node_record_size .text.node_set_origin
-			.text.notices_waiting .text.notifier_of .text.open_as .text.open_existing
-			.text.open_file .text.open_host .text.open_how_check .text.open_how_of
-			.text.open_in_folder .text.open_locked .text.open_path .text.open_program
-			.text.open_store .text.open_throwaway .text.options_next .text.order_add
-			.text.order_clone .text.order_empty_space .text.order_fpu_reset
-			.text.order_map .text.order_set_fs_base .text.order_wipe .text.order_write
-			.text.order_zero .text.orders_cancel .text.overlay_close
-			.text.overlay_file_release .text.overlay_lookup .text.overlay_map
-			.text.overlay_new .text.overlay_open .text.overlay_read
+			.text.lower_screen_content .text.lower_screen_name .text.lower_stamp
+			.text.lower_uid_mapped .text.lower_walk .text.main .text.make_channel
+			.text.make_room .text.map_destroy .text.map_insert .text.map_match
+			.text.map_remove .text.map_source_new_id .text.map_step .text.mask_read
+			.text.mask_text .text.may_show .text.measure .text.meet .text.meet_view
+			.text.memory_copy .text.memory_map_file .text.memory_put
+			.text.message_receive .text.message_send .text.mount_new .text.mounts_build
+			.text.mounts_finish .text.mounts_honour_set_id .text.names_free
+			.text.names_secret .text.net_stack_new .text.network_read_proxies
+			.text.next_line.isra.0 .text.node_add .text.node_drop_buffer .text.node_free
+			.text.node_get .text.node_ino .text.node_new .text.node_record_size
+			.text.node_set_origin .text.notices_waiting .text.notifier_of .text.open_as
+			.text.open_existing .text.open_file .text.open_host .text.open_how_check
+			.text.open_how_of .text.open_in_folder .text.open_locked .text.open_path
+			.text.open_program .text.open_store .text.open_throwaway .text.options_next
+			.text.order_add .text.order_clone .text.order_empty_space
+			.text.order_fpu_reset .text.order_map .text.order_set_fs_base
+			.text.order_wipe .text.order_write .text.order_zero .text.orders_cancel
+			.text.overlay_close .text.overlay_file_release .text.overlay_lookup
+			.text.overlay_map .text.overlay_new .text.overlay_open .text.overlay_read
 			.text.overlay_read_ahead .text.overlay_read_link .text.overlay_refresh
 			.text.packet_receive .text.packet_send .text.parse_file .text.path_anonymous
 			.text.path_canonical .text.path_describe .text.path_enter_mounts
@@ -250,8 +250,8 @@ SECTIONS
 			.text.start_elsewhere .text.start_thread .text.stat_encode
 			.text.state_folder .text.state_path .text.status_of_exit .text.stdio_attach
 			.text.stdio_finish .text.store_close .text.store_fetch_covering
-			.text.store_find .text.store_flush .text.store_free .text.store_hold
-			.text.store_open .text.store_root .text.store_stamp_equal
+			.text.store_find .text.store_find_origin .text.store_flush .text.store_free
+			.text.store_hold .text.store_open .text.store_root .text.store_stamp_equal
 			.text.store_stamp_of .text.store_walk_fetched .text.stream_file
 			.text.stream_open .text.streams_prepare .text.string_copy
 			.text.string_format .text.strings_add .text.sys_access .text.sys_arch_prctl
@@ -267,9 +267,9 @@ SECTIONS
 			.text.template_reported .text.template_started .text.text_add
 			.text.text_add_string .text.text_free .text.text_printf .text.timer_stop
 			.text.tmpfs_add .text.tmpfs_lookup .text.tmpfs_new .text.toolchains_add
-			.text.trail_add .text.trail_repeats .text.trail_start .text.tree_new
-			.text.trust_add_files .text.trust_set_variables .text.try_host
-			.text.usage_expect .text.usage_free .text.use_rewritten_text
+			.text.track_of .text.trail_add .text.trail_repeats .text.trail_start
+			.text.tree_new .text.trust_add_files .text.trust_set_variables
+			.text.try_host .text.usage_expect .text.usage_free .text.use_rewritten_text
 			.text.vfork_release .text.vfork_withdraw .text.vfs_chdir .text.vfs_lookup
 			.text.vfs_lookup_as .text.vfs_mount .text.vfs_open .text.vfs_open_exec
 			.text.vfs_open_how .text.view_build .text.view_clear .text.view_cover
@@ -316,12 +316,13 @@ SECTIONS
 			.text.recall .text.record_drain.part.0 .text.record_file_of_box
 			.text.remove_folder .text.review_before_run .text.root_keep
 			.text.same_system .text.scratch_make .text.scratch_path
-			.text.session_connect .text.session_socket_connect
-			.text.session_socket_listen .text.spare_sweep .text.stand_in_start
-			.text.start_batch .text.terms_add .text.terms_add_policy .text.tree_remove
-			.text.want_rewrite .text.watch_start .text.watch_stop .text.watches_fd
-			.text.write_to .text.writer_add_sink .text.writer_begin .text.writer_end
-			.text.writer_flush .text.writer_free .text.writer_summarize
+			.text.sentry_has_died .text.session_connect .text.session_socket_connect
+			.text.session_socket_listen .text.spare_sweep .text.stand_in_signal
+			.text.stand_in_start .text.start_batch .text.terms_add
+			.text.terms_add_policy .text.tree_remove .text.want_rewrite
+			.text.watch_start .text.watch_stop .text.watches_fd .text.write_to
+			.text.writer_add_sink .text.writer_begin .text.writer_end .text.writer_flush
+			.text.writer_free .text.writer_summarize
 		)
 	}
 }
