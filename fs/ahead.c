@@ -53,6 +53,8 @@ static void hand_over(struct track *track, const struct task *t)
 {
 	const struct track *sibling = last_confirmed;
 
+	if (track->pid != task_pid(t))
+		track->habit = track->folder_first = false;
 	if (sibling && sibling != track && sibling->pid == task_pid(t)) {
 		track->habit = true;
 		track->by_name = sibling->by_name;
@@ -173,10 +175,17 @@ static void change_folder(struct track *track, const struct dentry *folder)
 	track->habit = false;
 }
 
+/* A habit has the next folder listed, so the task must have made use of this one's listing. */
+static bool listing_has_paid(const struct track *track)
+{
+	return track->count && track->count <= (size_t)track->streak * NAMES_PER_STEP;
+}
+
 /* Following a small folder makes no habit, and breaks none. */
 static void judge_habit(struct track *track)
 {
-	track->habit = track->count >= (track->came_with_habit ? 1 : NAMES_FOR_HABIT);
+	track->habit = listing_has_paid(track) &&
+		       (track->came_with_habit || track->count >= NAMES_FOR_HABIT);
 }
 
 static size_t files_to_come(const struct track *track)
@@ -197,7 +206,7 @@ static void step(struct task *t, struct track *track, const struct dentry *entry
 		    !find_order(t, track, entry->parent->inode, entry->name, true))
 			track->count = 0;
 		/* Its last file gives it no chance to show more. */
-		track->habit = track->count && !files_to_come(track);
+		track->habit = listing_has_paid(track) && !files_to_come(track);
 		return;
 	}
 	track->streak++;
@@ -213,10 +222,11 @@ static bool is_last(const struct track *track, const struct dentry *entry)
 	return entry->parent == track->folder && !strcmp(entry->name, track->last);
 }
 
-void ahead_confirm(const struct task *t)
+void ahead_confirm(const struct task *t, unsigned used)
 {
 	struct track *track = track_of(t);
 
+	track->streak += used;
 	judge_habit(track);
 	track->seen = NULL;
 	if (track->habit)
@@ -293,7 +303,7 @@ size_t ahead_note_folder(struct task *t, const struct path *path)
 	const size_t count = files_to_come(track);
 
 	/* A folder that only leads to others breaks no habit. */
-	track->habit = !count;
+	track->habit = listing_has_paid(track) && !count;
 	return count;
 }
 

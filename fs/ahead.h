@@ -17,8 +17,8 @@ size_t ahead_note(struct task *t, const struct path *path);
 size_t ahead_note_folder(struct task *t, const struct path *path);
 /* Says that `t` has opened a folder, as those do that find its files by listing it. */
 void ahead_note_listing(const struct task *t);
-/* Says that it has gone on to the likely names, which it may do without a call. */
-void ahead_confirm(const struct task *t);
+/* Says that it has gone on to `used` of the likely names, which it may do without a call. */
+void ahead_confirm(const struct task *t, unsigned used);
 /* Fills in that many of them, and what stat would give for those that are regular files in the
  * folder `place`. It may let go of the kernel lock meanwhile. */
 void ahead_stat(struct task *t, struct dentry *place, struct peek *peeks, size_t count);

@@ -141,7 +141,7 @@ void mark_dirty(struct store *store);
 must_check int journal_reserve(struct store *store, enum store_intent intent, size_t extra);
 /* Frees what disk space it can. */
 void journal_reclaim(struct store *store);
-/* Flushes, and marks the journal as closed in good order. */
+/* Flushes, and marks the journal as closed in good order, unless no reader would mind. */
 must_check int journal_finish(struct store *store);
 
 /* quota.c */

@@ -72,13 +72,14 @@ static void judge_last_batch(struct task *t)
 	if (!habits->given)
 		return;
 
-	const bool wasted = 4 * (size_t)context_answers_used(t->context) < habits->given;
+	const unsigned used = min(context_answers_used(t->context), (unsigned)habits->given);
+	const bool wasted = 4 * used < habits->given;
 
 	habits->rest = habits->last_rest = wasted ? min(2 * habits->last_rest + 8, REST_MAX) : 0;
 	habits->batch = wasted ? 0 : min(2 * max(habits->batch + 0, FIRST_BATCH), BATCH_MAX);
 	habits->given = 0;
 	if (!wasted)
-		ahead_confirm(t);
+		ahead_confirm(t, used);
 }
 
 static size_t next_batch_size(struct task *t)

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "tests/unit/store_fixture.h"
 
@@ -113,6 +114,12 @@ TEST(a_throwaway_opens_whole_once_closed)
 		ck_assert_str_eq(text_of(store, name), contents[i]);
 		store_close(store);
 	}
+
+	/* With a file of its own the journal is trimmed, so no reader takes it for a crash. */
+	struct stat journal;
+
+	ck_assert_ok(stat("store/journal", &journal));
+	ck_assert_int_lt(journal.st_size, 4 * KIB);
 }
 
 static void sync_some_files(struct store *store)
