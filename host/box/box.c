@@ -52,7 +52,7 @@ static char *chosen_name(const struct box_choice *choice)
 	}
 	if (!box_name_valid(choice->name))
 		die("'%s' cannot name a box: use up to %d letters, digits, '.', '_' and '-', and "
-		    "start with a letter or digit",
+		    "do not start with '.' or '-'",
 		    shown(choice->name), BOX_NAME_MAX);
 	return string_copy(choice->name);
 }
@@ -287,8 +287,7 @@ static bool is_running(const struct box *box)
 static no_return void die_of_busy(const struct box *box)
 {
 	if (is_running(box))
-		die("box %s is busy; wait for its commands to end, or end them with 'turret stop "
-		    "--box %s'",
+		die("box %s is busy, as it is running or paused; 'turret stop --box %s' ends it",
 		    box->name, box->name);
 	die("box %s is busy; wait for its command to end, or use another box with --box NAME",
 	    box->name);

@@ -232,8 +232,9 @@ int command_start(char **words)
 	if (running < 0)
 		from_find(&request);
 	if (running >= 0 || !begin_box(false))
-		die("box %s is running already; 'turret run' joins it, and 'turret stop' ends it",
-		    request.box_name);
+		die("box %s is running already; 'turret run --box %s' joins it, and "
+		    "'turret stop --box %s' ends it",
+		    request.box_name, request.box_name, request.box_name);
 	if (!request.json) {
 		puts(request.box_name);
 		return 0;
@@ -256,9 +257,9 @@ static void begin_served_box(bool first)
 	if (running < 0 && first)
 		from_find(&request);
 	if (running >= 0 || !begin_box(false))
-		die("box %s is running already, by a policy of its own; end it with 'turret stop', or "
-		    "give this server another with --box NAME",
-		    request.box_name);
+		die("box %s is running already, by a policy of its own; end it with 'turret stop "
+		    "--box %s', or give this server another with --box NAME",
+		    request.box_name, request.box_name);
 }
 
 int command_mcp(char **words)

@@ -146,7 +146,7 @@ int snapshot_check_name(const char *name)
 		return 0;
 	return snapshot_fail(-EINVAL,
 			     "'%s' cannot name a snapshot: use up to %d letters, digits, '.', '_' "
-			     "and '-', and start with a letter or digit",
+			     "and '-', and do not start with '.' or '-'",
 			     shown(name), BOX_NAME_MAX);
 }
 

@@ -20,7 +20,9 @@ static char *processes_of_box(void)
 TEST(start_and_stop)
 {
 	ck_assert_output("one\n", START "--box one | cat");
-	ck_assert_contains(shell_fails(125, START "--box one"), "running already");
+	ck_assert_contains(shell_fails(125, START "--box one"), "'turret stop --box one'");
+	ck_assert_contains(shell_fails(125, "turret mcp --box one"), "'turret stop --box one'");
+	ck_assert_contains(shell_fails(125, "turret rm --box one"), "'turret stop --box one'");
 	shell_ok("turret run --box one --detach sh -c 'trap \"echo bye >f; exit\" TERM; touch up;"
 		 "while :; do sleep 0.1; done'");
 	shell_ok("turret run --box one sh -c '" UNTIL("test -e up") "'");
