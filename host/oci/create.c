@@ -65,6 +65,8 @@ static void start_front(const struct invocation *invocation)
 	}
 	report_fd = ends[0];
 	state_set_process(&state, pid);
+	state_save(&state);
+	log_let_go_on(report_fd);
 }
 
 static void run_creation_hooks(void)
@@ -72,7 +74,6 @@ static void run_creation_hooks(void)
 	json_auto_t *description = state_describe(&state);
 
 	log_await_step(report_fd, DIED_EARLY);
-	state_save(&state);
 	hooks_run(state.hooks, "prestart", description, true);
 	hooks_run(state.hooks, "createRuntime", description, true);
 	log_let_go_on(report_fd);

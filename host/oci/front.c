@@ -138,6 +138,9 @@ void front_run(const struct invocation *invocation, struct config *config, struc
 	block_signals(SIG_BLOCK);
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
+	/* Until its pid is saved, `delete` could not end it after a kill of `create`. */
+	if (!log_await_go())
+		_exit(EXIT_TURRET);
 	cgroups_enter(state->cgroups);
 	set_oom_score(config->oom_score);
 	namespaces_enter(&config->namespaces);

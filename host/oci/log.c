@@ -134,11 +134,16 @@ void log_report_to(int fd)
 	dying_printer = fd < 0 ? NULL : print_error;
 }
 
-bool log_step_done(void)
+bool log_await_go(void)
 {
 	char word;
 
-	return report(KIND_DONE, "") && TEMP_FAILURE_RETRY(read(report_fd, &word, 1)) == 1;
+	return TEMP_FAILURE_RETRY(read(report_fd, &word, 1)) == 1;
+}
+
+bool log_step_done(void)
+{
+	return report(KIND_DONE, "") && log_await_go();
 }
 
 void log_await_step(int fd, const char *silence)

@@ -19,7 +19,9 @@ void log_flush(void);
 /* In the child: sends errors and warnings there, and leaves clearing up to the parent. With -1,
  * errors are printed as in any box. */
 void log_report_to(int fd);
-/* In the child: a step is done. Waits for log_let_go_on(), and is false if the parent has gone. */
+/* In the child: waits for log_let_go_on(), and is false if the parent has gone. */
+must_check bool log_await_go(void);
+/* The same, after saying that a step is done. */
 must_check bool log_step_done(void);
 /* In the parent: waits for that. Dies with the child's error, or with `silence` if it gives none. */
 void log_await_step(int fd, const char *silence);

@@ -1,4 +1,8 @@
 /* turret-oci by itself, as any user: bundles, files and a container's life. */
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "tests/e2e/oci/fixture.h"
 
 #define PLAIN	      ((struct bundle){ 0 })
@@ -229,6 +233,30 @@ TEST(delete_clears_up_after_a_create_that_was_killed)
 		shell_ok("timeout --foreground -s KILL 0.%03d " OCI "create one; " OCI
 			 "delete --force one",
 			 delay);
+	await_no_process();
+	assert_nothing_left();
+}
+
+/* The next to connect to it waits. */
+static void make_full_socket(const char *path)
+{
+	struct sockaddr_un address = { AF_UNIX, "" };
+	const int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const int first = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	ck_assert_ok(bind(listener, (struct sockaddr *)&address, sizeof(address)));
+	ck_assert_ok(listen(listener, 0));
+	ck_assert_ok(connect(first, (struct sockaddr *)&address, sizeof(address)));
+}
+
+TEST(delete_ends_what_a_killed_create_has_left_waiting)
+{
+	bundle_make("true", (struct bundle){ .process = "\"terminal\": true" });
+	make_full_socket("console");
+	shell_ok(OCI "create --console-socket console one >/dev/null 2>&1 & "
+		     "until [ -S state/one/control ]; do sleep 0.02; done; kill -KILL $!");
+	shell_ok(OCI "delete --force one");
 	await_no_process();
 	assert_nothing_left();
 }
