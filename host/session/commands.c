@@ -225,7 +225,10 @@ static void start(struct client *client)
 {
 	struct command *command = command_new(&client->request);
 
-	/* First, as a client that has not heard this would send the command again. */
+	/* Once accepted, it must survive a kill of the run that began the box. */
+	if (!running_count)
+		stand_in_outlive(true);
+	/* Ahead of the request, as a client that has not heard this would send it again. */
 	client_tell(client, SESSION_ACCEPTED, 0, 0);
 
 	int fd = request_send(&client->request, command->folder, command->backlog);
@@ -239,14 +242,15 @@ static void start(struct client *client)
 	session_packet_free(&client->request);
 	if (error) {
 		command_free(command);
+		if (!running_count)
+			stand_in_outlive(false);
 		return;
 	}
 	client->command = command;
 	command->client = client;
 	list_append(&running, &command->link);
 	starting_count++;
-	if (!running_count++)
-		stand_in_outlive(true);
+	running_count++;
 	hints_forget();
 	record_grant();
 }
