@@ -83,10 +83,17 @@ static int await_end_of_all(pid_t turret, const char *round)
 			continue;
 
 		size_t count = family_list(family);
+		const char *left = "";
 
+		for (size_t i = 0; i < count; i++) {
+			left = test_format(
+				"%s%s", left,
+				shell("ps -Lo pid=,lwp=,stat=,wchan:24=,comm= -p %d", family[i].pid)
+					.out);
+		}
 		for (size_t i = 0; i < count; i++)
 			kill(family[i].pid, SIGKILL);
-		ck_abort_msg("%s: %zu processes stay, such as %s", round, count, family[0].name);
+		ck_abort_msg("%s: %zu processes stay:\n%s", round, count, left);
 	}
 	return turrets_status;
 }

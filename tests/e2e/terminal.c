@@ -104,7 +104,9 @@ TEST(bash_controls_its_jobs)
 	type("echo status $?");
 	await_line("status 130");
 
-	type("sed s/^/got-/");
+	/* A line that comes while bash still has the terminal raw would never end. */
+	type("echo reading; sed s/^/got-/");
+	await_line("reading");
 	type("one");
 	await_line("got-one");
 	press("C-z");
