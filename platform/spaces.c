@@ -176,6 +176,24 @@ static bool fork_again(void)
 	return true;
 }
 
+static bool is_new_child_process(pid_t pid);
+static void space_died(struct space *space, int signal);
+
+/* A child that was killed and reaped before this report was nobody's then. The template runs no
+ * guest code, so its word is good. */
+static void settle_for_template(long result)
+{
+	struct context *child = template->child;
+	const bool unseen = child->space && child->space->leader == child &&
+			    child->cookie == template->child_cookie;
+	const bool gone =
+		unseen && child->may_exist && result > 0 && !is_new_child_process((pid_t)result);
+
+	clone_settle(template, result);
+	if (gone)
+		space_died(child->space, SIGKILL);
+}
+
 void template_reported(long result)
 {
 	static bool any_before;
@@ -186,7 +204,7 @@ void template_reported(long result)
 	if (result < 0 && !(result == -EINTR && fork_again()))
 		clone_abandon(template);
 	else if (template->child)
-		clone_settle(template, result);
+		settle_for_template(result);
 	keep_template_busy();
 }
 
