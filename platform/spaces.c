@@ -22,6 +22,7 @@
 static struct map spaces;
 static struct context *template, *spare;
 static struct list awaiting_template, unborn;
+static bool reaped_a_stranger; /* a child whose pid no space had */
 
 static void set_host_pid(struct space *space, pid_t pid)
 {
@@ -84,8 +85,40 @@ static void lose(struct context *context, int signal)
 	}
 }
 
+static bool is_new_child_process(pid_t pid)
+{
+	siginfo_t info;
+
+	return !map_find(&spaces, hash_number(pid), struct space, link) &&
+	       !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT);
+}
+
+static struct context *find_vanished(void)
+{
+	list_for_each(context, &unborn, struct context, queue_link) {
+		if (context->space->leader == context && context->reported_pid > 0 &&
+		    !is_new_child_process(context->reported_pid))
+			return context;
+	}
+	return NULL;
+}
+
+/* A child that was reaped before its parent's report will never be heard of. A guest can feign
+ * that with a wrong pid, so the slot stays in doubt. */
+static void give_up_vanished(struct work *work)
+{
+	for (struct context *child; (child = find_vanished());) {
+		child->reported_pid = -1;
+		if (child->released)
+			context_doubt(child);
+		else
+			lose(child, SIGKILL);
+	}
+}
+
 void clone_settle(struct context *parent, long result)
 {
+	static struct work search = { .run = give_up_vanished };
 	struct context *child = take(parent->child);
 
 	/* It may have come and gone, and the context be another's by now. */
@@ -96,6 +129,8 @@ void clone_settle(struct context *parent, long result)
 		context_free(child);
 	else if (child->released && child->reported_pid < 0)
 		context_doubt(child);
+	else if (reaped_a_stranger)
+		work_queue(&search);
 }
 
 /* The parent's order has failed or will never be reported on, and no owner will hear of that. */
@@ -176,24 +211,6 @@ static bool fork_again(void)
 	return true;
 }
 
-static bool is_new_child_process(pid_t pid);
-static void space_died(struct space *space, int signal);
-
-/* A child that was killed and reaped before this report was nobody's then. The template runs no
- * guest code, so its word is good. */
-static void settle_for_template(long result)
-{
-	struct context *child = template->child;
-	const bool unseen = child->space && child->space->leader == child &&
-			    child->cookie == template->child_cookie;
-	const bool gone =
-		unseen && child->may_exist && result > 0 && !is_new_child_process((pid_t)result);
-
-	clone_settle(template, result);
-	if (gone)
-		space_died(child->space, SIGKILL);
-}
-
 void template_reported(long result)
 {
 	static bool any_before;
@@ -204,7 +221,7 @@ void template_reported(long result)
 	if (result < 0 && !(result == -EINTR && fork_again()))
 		clone_abandon(template);
 	else if (template->child)
-		settle_for_template(result);
+		clone_settle(template, result);
 	keep_template_busy();
 }
 
@@ -221,14 +238,6 @@ struct context *template_prepare(void)
 	template->cookie = 0;
 	order_wipe(template);
 	return template;
-}
-
-static bool is_new_child_process(pid_t pid)
-{
-	siginfo_t info;
-
-	return !map_find(&spaces, hash_number(pid), struct space, link) &&
-	       !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT);
 }
 
 bool context_identify(struct context *context, pid_t tid, uint64_t cookie)
@@ -329,10 +338,13 @@ static bool take_child_event(void)
 
 	struct space *space = space_of(info.si_pid);
 
-	if (space && space->end_listener)
+	if (!space) {
+		reaped_a_stranger = true;
+		return true;
+	}
+	if (space->end_listener)
 		platform.client->space_ended(take(space->end_listener), &usage);
-	if (space)
-		space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
+	space_died(space, info.si_code == CLD_EXITED ? SIGKILL : info.si_status);
 	return true;
 }
 

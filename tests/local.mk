@@ -223,7 +223,7 @@ test_load_LDFLAGS = -static
 test_load_SOURCES = tests/e2e/load/main.c tests/e2e/load/load.h
 test_load_SOURCES += tests/e2e/load/files.c tests/e2e/load/mix.c
 test_e2e_SOURCES += tests/e2e/endurance.c tests/e2e/endurance.h
-test_e2e_SOURCES += tests/e2e/full_disk.c tests/e2e/kills.c tests/e2e/steady.c
+test_e2e_SOURCES += tests/e2e/births.c tests/e2e/full_disk.c tests/e2e/kills.c tests/e2e/steady.c
 
 test_e2e_SOURCES += tests/e2e/examples.c
 EXAMPLES_OBJECT = tests/e2e/examples.$(OBJEXT)

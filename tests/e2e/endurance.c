@@ -28,9 +28,9 @@ char *load_command(const char *options, const char *arguments)
 			   load_program(), arguments);
 }
 
-struct started load_start(const char *options, const char *arguments)
+struct started command_start(const char *command)
 {
-	char *command = test_format("exec %s 2>../stderr", load_command(options, arguments));
+	char *line = test_format("exec %s 2>../stderr", command);
 	char **environment = shell_environment();
 	int input[2], output[2];
 
@@ -42,12 +42,17 @@ struct started load_start(const char *options, const char *arguments)
 	if (!pid) {
 		dup2(input[0], STDIN_FILENO);
 		dup2(output[1], STDOUT_FILENO);
-		execle("/bin/sh", "sh", "-c", command, NULL, environment);
+		execle("/bin/sh", "sh", "-c", line, NULL, environment);
 		_exit(1);
 	}
 	close(input[0]);
 	close(output[1]);
 	return (struct started){ pid, input[1], output[0] };
+}
+
+struct started load_start(const char *options, const char *arguments)
+{
+	return command_start(load_command(options, arguments));
 }
 
 /* Empty if the process has gone meanwhile. */

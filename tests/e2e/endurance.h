@@ -19,6 +19,7 @@ struct started {
 	int input, output; /* pipes; standard error goes to ../stderr */
 };
 
+struct started command_start(const char *command);
 struct started load_start(const char *options, const char *arguments);
 
 struct relative {
