@@ -87,9 +87,19 @@ void map_destroy(struct map *map)
 	*map = (struct map){ 0 };
 }
 
+void map_expect(const struct map *map, uint64_t hash)
+{
+	__builtin_prefetch(bucket_of(map, hash), 1);
+	__builtin_prefetch(marks_of(map, hash), 1);
+}
+
 struct map_link *map_match(const struct map *map, const struct map_link *after, uint64_t hash)
 {
-	if (!map->count || !(*marks_of(map, hash) & mark_of(hash)))
+	if (!map->count)
+		return NULL;
+	/* Even a search in vain tends to be followed by an insertion. */
+	__builtin_prefetch(bucket_of(map, hash));
+	if (!(*marks_of(map, hash) & mark_of(hash)))
 		return NULL;
 
 	struct map_link *link = after ? after->next : *bucket_of(map, hash);

@@ -24,6 +24,8 @@ static inline uint64_t hash_number(uint64_t number)
 }
 
 void map_insert(struct map *map, struct map_link *link, uint64_t hash);
+/* Warms the processor's cache for an insertion that is to come. The map must not be empty. */
+void map_expect(const struct map *map, uint64_t hash);
 /* `link` must be in `map`. */
 void map_remove(struct map *map, struct map_link *link);
 /* Frees the buckets, not the elements. */

@@ -175,6 +175,7 @@ struct store_node *node_add(struct store *store, uint64_t id)
 	node->store = store;
 	map_insert(&store->nodes, &node->by_id, number_hash(store, id));
 	store->next_id = max(store->next_id, id + 1);
+	map_expect(&store->nodes, number_hash(store, id + 1));
 	return node;
 }
 
