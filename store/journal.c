@@ -96,28 +96,28 @@ void mark_dirty(struct store *store)
 
 static int write_changes(struct store *store)
 {
-	scoped(frame_free) struct frame_builder frame = { 0 };
+	struct frame_builder *frame = &store->frame;
 
-	frame_begin(&frame, store->end);
+	frame_begin(frame, store->end);
 	list_for_each(node, &store->dirty_nodes, struct store_node, dirty_link) {
 		/* Neither field is used while the node has a buffer, so a failure does no harm. */
 		if (node->buffer) {
-			node->offset = frame_add_data(&frame, node->buffer, node->size);
+			node->offset = frame_add_data(frame, node->buffer, node->size);
 			node->checksum = checksum_of(node->buffer, node->size);
 		}
-		record_node(&frame.records, node, node->offset);
+		record_node(&frame->records, node, node->offset);
 	}
-	text_add(&frame.records, text_string(&store->cleared), store->cleared.length);
+	text_add(&frame->records, text_string(&store->cleared), store->cleared.length);
 	list_for_each(entry, &store->dirty_entries, struct store_entry, dirty_link)
-		record_entry(&frame.records, entry);
+		record_entry(&frame->records, entry);
 
-	int err = frame_write(store, &frame, store->journal_fd);
+	int err = frame_write(store, frame, store->journal_fd);
 
 	if (err) {
 		trim(store); /* the next try may be shorter than what this one left */
 		return err;
 	}
-	store->end = frame.offset;
+	store->end = frame->offset;
 	list_for_each(node, &store->dirty_nodes, struct store_node, dirty_link) {
 		node_drop_buffer(store, node);
 		list_remove(&node->dirty_link);
@@ -132,7 +132,7 @@ static int write_changes(struct store *store)
 	return 0;
 }
 
-int store_flush(struct store *store)
+static int flush(struct store *store)
 {
 	if (!store->reserved)
 		return 0;
@@ -153,6 +153,27 @@ int store_flush(struct store *store)
 	store->dirty_records = 0;
 	store->dirty = false;
 	return 0;
+}
+
+int store_flush(struct store *store)
+{
+	int err = flush(store);
+
+	frame_free(&store->frame);
+	return err;
+}
+
+/* More is likely to come, and new pages for it would cost more than the writing. The store stays
+ * dirty, so that an ordinary flush follows and frees them. */
+static int flush_when_full(struct store *store)
+{
+	if (store->dirty_records + store->buffered < FLUSH_BYTES)
+		return 0;
+
+	int err = flush(store);
+
+	mark_dirty(store);
+	return err;
 }
 
 /* Compaction */
@@ -353,8 +374,8 @@ int journal_reserve(struct store *store, enum store_intent intent, size_t extra)
 
 	int err = store->reserved ? 0 : begin(store);
 
-	if (!err && store->dirty_records + store->buffered >= FLUSH_BYTES)
-		err = store_flush(store);
+	if (!err)
+		err = flush_when_full(store);
 	if (!err && wasteful(store))
 		compact(store);
 	if (!err && length_needed(store, intent, extra) > store->reserved)

@@ -264,6 +264,7 @@ static void store_free(struct store *store)
 	map_destroy(&store->entries);
 	map_destroy(&store->origins);
 	text_free(&store->cleared);
+	frame_free(&store->frame);
 	text_free(&store->doomed);
 	if (store->journal_fd >= 0)
 		close(store->journal_fd);

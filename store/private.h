@@ -39,6 +39,12 @@ struct base_store {
 	bool damaged;
 };
 
+struct frame_builder {
+	uint64_t offset;
+	struct text bytes; /* room for the header, then data */
+	struct text records;
+};
+
 struct store {
 	int folder_fd;
 	struct store_options options;
@@ -59,6 +65,8 @@ struct store {
 	size_t dirty_records; /* at least as many bytes as its records take */
 	size_t buffered;      /* the capacity of the nodes' buffers */
 	struct text doomed;   /* the ids of files to unlink afterwards */
+
+	struct frame_builder frame; /* keeps its memory only from one full flush to the next */
 
 	int journal_fd;		   /* -1 until there is one */
 	uint64_t end;		   /* of the last frame; 0 without a header */
@@ -121,12 +129,6 @@ uint32_t index_row_checksum(const struct index_row *row, size_t size);
 uint32_t index_name_hash(const char *name);
 
 /* journal.c */
-struct frame_builder {
-	uint64_t offset;
-	struct text bytes; /* room for the header, then data */
-	struct text records;
-};
-
 void frame_begin(struct frame_builder *frame, uint64_t offset);
 /* Returns where in the journal the bytes will be. */
 uint64_t frame_add_data(struct frame_builder *frame, const void *bytes, size_t length);

@@ -153,6 +153,29 @@ TEST(a_crash_keeps_what_was_synced_and_leaves_no_orphan)
 	}
 }
 
+static char *filler(int number)
+{
+	return test_format("%0*d", 1000 + number * 7919 % 50000, number);
+}
+
+/* Each frame is built in the memory of the one before it. */
+TEST(a_burst_of_several_flushes_reads_back)
+{
+	const int files = 600;
+	struct store *store = open_store(false);
+
+	for (int i = 0; i < files; i++)
+		add_file(store, test_format("%d", i), filler(i));
+	ck_assert_int_eq(store_close(store), 0);
+	ck_assert_int_gt(size_of(JOURNAL), 12 << 20);
+
+	store = open_store(true);
+	for (int i = 0; i < files; i++)
+		ck_assert_msg(!strcmp(text_of(store, test_format("%d", i)), filler(i)), "file %d",
+			      i);
+	ck_assert_int_eq(store_close(store), 0);
+}
+
 TEST(rewriting_stays_bounded)
 {
 	struct store *store = open_store(false);
